@@ -1,0 +1,77 @@
+// What the library throws. Every message names the place, the value and the remedy.
+#pragma once
+
+#include <array>
+#include <charconv>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+namespace gpstack {
+
+/// The base of every error that the library raises itself.
+struct Error : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// An argument, a parameter or an option is not valid, or the model is not ready for the call.
+struct InputError : Error {
+  using Error::Error;
+};
+
+/// The arithmetic broke down, and no retry could mend it.
+struct NumericalError : Error {
+  using Error::Error;
+};
+
+/// The call would need more memory than `memory_limit()` allows.
+struct LimitError : Error {
+  using Error::Error;
+};
+
+/// A model file cannot be read or written.
+struct FileError : Error {
+  using Error::Error;
+};
+
+namespace detail {
+
+template <class T>
+concept Printable = std::is_arithmetic_v<T> || std::is_convertible_v<const T&, std::string_view>;
+
+/// Numbers go through to_chars, so that no locale changes them.
+template <Printable T>
+void append(std::string& out, const T& piece) {
+  if constexpr (std::is_same_v<T, char>) {
+    out += piece;
+  } else if constexpr (std::is_arithmetic_v<T>) {
+    std::array<char, 32> digits{};
+    out.append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), piece).ptr);
+  } else {
+    out += std::string_view(piece);
+  }
+}
+
+/// Strings and numbers, joined.
+template <Printable... Pieces>
+std::string text(const Pieces&... pieces) {
+  std::string out;
+  (append(out, pieces), ...);
+  return out;
+}
+
+/// A number rounded to a few significant digits.
+inline std::string rounded(double value, int significant = 4) {
+  std::array<char, 32> digits{};
+  char* const first = digits.data();
+  return {first, std::to_chars(first, first + digits.size(), value, std::chars_format::general, significant).ptr};
+}
+
+template <class Kind = InputError, Printable... Pieces>
+[[noreturn]] void fail(const Pieces&... pieces) {
+  throw Kind(text("gpstack: ", pieces...));
+}
+
+}  // namespace detail
+}  // namespace gpstack
