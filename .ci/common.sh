@@ -1,0 +1,19 @@
+# shellcheck shell=bash disable=SC2034
+# What the stages share. They run at the top of the checkout.
+shopt -s nullglob globstar
+
+jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+export CMAKE_BUILD_PARALLEL_LEVEL=$jobs CTEST_PARALLEL_LEVEL=$jobs CMAKE_GENERATOR=Ninja
+
+# Sets `flags` to what any file of the project needs to be parsed.
+find_flags() {
+  flags=(-std=c++20 -fopenmp -DOMPI_SKIP_MPICXX -I "$PWD/include" -I "$PWD/tests" -I "$PWD/examples")
+  for flag in $(pkg-config --cflags-only-I eigen3 ompi-c); do flags+=(-isystem "${flag#-I}"); done
+}
+
+# run_preset NAME CMAKE_ARGUMENTS...
+run_preset() {
+  cmake --preset "$@"
+  cmake --build --preset "$1"
+  ctest --preset "$1"
+}

@@ -1,0 +1,45 @@
+# shellcheck shell=bash disable=SC2154
+# clang-tidy over all code. Most of its time goes on Eigen, once a translation unit, so each folder is joined into one.
+# TIDY_ONLY picks units by a pattern: TIDY_ONLY='tests-io' .ci/run tidy
+find_flags
+units=build/ci/tidy
+rm -rf "$units"
+mkdir -p "$units"
+
+include_each() { for file in "$@"; do echo "#include \"$PWD/$file\"  // NOLINT(bugprone-suspicious-include)"; done; }
+
+# Separate programs share names, main above all, so each goes in a namespace of its own, after the headers it includes.
+include_programs() {
+  for program in "$@"; do
+    local name=program_${program//[^a-z0-9]/_}
+    if grep -qE '^namespace (gpstack|std)|^#define' "$program"; then  # it would not mean the same in a namespace
+      include_each "$program" >"$units/${program//\//-}"
+      continue
+    fi
+    grep '^#include' "$program" | sed 's|$|  // NOLINT(readability-duplicate-include)|'
+    echo "#define LLVMFuzzerTestOneInput ${name}_entry"
+    echo "namespace $name {"
+    include_each "$program"
+    echo "}"
+    echo "#undef LLVMFuzzerTestOneInput"
+  done
+}
+
+include_each include/gpstack/**/*.hpp cmake/compiled/*.cpp >"$units/library.cpp"
+for folder in {benchmarks,examples,tests}/**/; do
+  sources=("$folder"*.cpp)
+  unit=$units/${folder//\//-}all.cpp
+  ((${#sources[@]})) || continue
+  case $folder in
+    tests/compile_errors/) ;;
+    benchmarks/ | examples/ | */mpi/ | tests/ | tests/fuzz/)
+      flags+=(-iquote "$PWD/$folder")
+      include_programs "${sources[@]}" >"$unit" ;;
+    *) include_each "${sources[@]}" >"$unit" ;;
+  esac
+done
+
+# Largest first, so that no core waits long at the end.
+# shellcheck disable=SC2012
+ls -S "$units"/*.cpp | grep -E "${TIDY_ONLY:-.}" | xargs -P "$jobs" -I {} \
+  clang-tidy-19 --quiet --config-file=.clang-tidy {} -- "${flags[@]}" -DGPSTACK_COMPILED -DNDEBUG -w

@@ -1,0 +1,57 @@
+# Each dependency is the installed one if there is one, and else a pinned download.
+
+# Unpacks an archive, without running its CMake files, and sets `source_dir` to where it lies.
+function(gpstack_download name url sha256)
+  if(NOT GPSTACK_DOWNLOAD)
+    message(FATAL_ERROR "gpstack: ${name} was not found. Install it, or set GPSTACK_DOWNLOAD to ON.")
+  endif()
+  message(STATUS "gpstack: ${name} is not installed, so using ${url}")
+  include(FetchContent)
+  FetchContent_Declare(${name} URL "${url}" URL_HASH SHA256=${sha256} SOURCE_SUBDIR no-such-folder)
+  FetchContent_MakeAvailable(${name})
+  FetchContent_GetProperties(${name} SOURCE_DIR source_dir)
+  set(source_dir "${source_dir}" PARENT_SCOPE)
+endfunction()
+
+# Makes `target` exist: from the enclosing project, an installed package, or the folder `headers` of a download.
+macro(gpstack_require_headers package target headers url sha256)
+  if(NOT TARGET ${target})
+    find_package(${package} CONFIG QUIET)
+  endif()
+  if(NOT TARGET ${target})
+    gpstack_download(${package} ${url} ${sha256})
+    add_library(${target} INTERFACE IMPORTED)
+    target_include_directories(${target} INTERFACE "${source_dir}/${headers}")
+  endif()
+endmacro()
+
+macro(gpstack_require_eigen)
+  gpstack_require_headers(Eigen3 Eigen3::Eigen .
+    https://gitlab.com/libeigen/eigen/-/archive/3.4.0/eigen-3.4.0.tar.gz
+    8586084f71f9bde545ee7fa6d00288b264a2b7ac3607b974e54d13e7162c1c72)
+endmacro()
+
+macro(gpstack_require_catch2)
+  gpstack_require_headers(Catch2 Catch2::Catch2 single_include
+    https://github.com/catchorg/Catch2/archive/refs/tags/v2.13.10.tar.gz
+    d54a712b7b1d7708bc7a819a8e6e47b2fde9536f487b89ccbca295072a7d9943)
+endmacro()
+
+macro(gpstack_require_cli11)
+  gpstack_require_headers(CLI11 CLI11::CLI11 include
+    https://github.com/CLIUtils/CLI11/archive/refs/tags/v2.4.2.tar.gz
+    f2d893a65c3b1324c50d4e682c0cdc021dd0477ae2c048544f39eed6654b699a)
+endmacro()
+
+macro(gpstack_require_benchmark)
+  find_package(benchmark CONFIG QUIET)
+  if(NOT TARGET benchmark::benchmark)
+    gpstack_download(benchmark
+      https://github.com/google/benchmark/archive/refs/tags/v1.8.3.tar.gz
+      6bc180a57d23d4d9515519f92b0c83d61b05b5bab188961f36ac7b06b0d9e9ce)
+    set(BENCHMARK_ENABLE_TESTING OFF)
+    set(BENCHMARK_ENABLE_INSTALL OFF)
+    set(BENCHMARK_ENABLE_WERROR OFF)
+    add_subdirectory("${source_dir}" google_benchmark EXCLUDE_FROM_ALL)
+  endif()
+endmacro()

@@ -1,0 +1,18 @@
+# find_package(gpstack) gives gpstack::gpstack and gpstack::compiled. Set GPSTACK_OPENMP to OFF first for no OpenMP.
+if(CMAKE_VERSION VERSION_LESS 3.21)
+  set(gpstack_FOUND FALSE)
+  set(gpstack_NOT_FOUND_MESSAGE "gpstack needs CMake 3.21 or later")
+  return()
+endif()
+if(TARGET gpstack::gpstack)
+  return()
+endif()
+
+if(NOT TARGET Eigen3::Eigen)
+  include(CMakeFindDependencyMacro)
+  find_dependency(Eigen3 CONFIG)
+endif()
+include("${CMAKE_CURRENT_LIST_DIR}/gpstack-targets.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/gpstack-setup.cmake")
+gpstack_link_dependencies(gpstack::gpstack)
+gpstack_add_compiled()
