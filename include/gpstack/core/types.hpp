@@ -1,0 +1,121 @@
+// Matrix types: Eigen's at the door, and a light view of raw memory for the inner loops.
+#pragma once
+
+#include <Eigen/Core>
+
+#include <algorithm>
+#include <concepts>
+#include <type_traits>
+
+#if (defined(__FAST_MATH__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)) && \
+    !defined(GPSTACK_ALLOW_FAST_MATH)
+#error "gpstack: -ffast-math deletes the checks for NaN. Drop the flag, or define GPSTACK_ALLOW_FAST_MATH."
+#endif
+
+namespace gpstack {
+
+using Index = Eigen::Index;
+using Matrix = Eigen::MatrixXd;
+using Vector = Eigen::VectorXd;
+
+/// The precision of a model's inner arithmetic.
+template <class T>
+concept Precision = std::same_as<T, double> || std::same_as<T, float>;
+
+/// Any dense Eigen matrix, array or expression of numbers.
+template <class E>
+concept Dense = requires { typename E::Scalar; } && std::is_arithmetic_v<typename E::Scalar> &&
+                requires(const E& e) { e.derived().template cast<double>().matrix(); };
+
+/// A column-major matrix in memory that someone else owns. Points are rows, so a loop down a column vectorises.
+template <class T>
+  requires std::is_arithmetic_v<T>
+struct View {
+  T* data{};
+  Index rows{};
+  Index cols{};
+  Index stride{};
+
+  T& operator()(Index row, Index col) const { return data[row + col * stride]; }
+  T* col(Index j) const { return data + j * stride; }
+  View block(Index row, Index col, Index height, Index width) const {
+    return {data + row + col * stride, height, width, stride};
+  }
+  View row_range(Index first, Index count) const { return block(first, 0, count, cols); }
+  View col_range(Index first, Index count) const { return block(0, first, rows, count); }
+
+  /// False for the empty view, which stands for a result that is not wanted.
+  explicit operator bool() const { return data != nullptr; }
+  operator View<const T>() const
+    requires(!std::is_const_v<T>)
+  {
+    return {data, rows, cols, stride};
+  }
+
+  void fill(std::remove_const_t<T> value) const {
+    for (Index j = 0; j < cols; ++j) std::fill_n(col(j), rows, value);
+  }
+  template <class From>
+  void assign(View<From> from) const {
+    for (Index j = 0; j < cols; ++j) {
+      std::transform(from.col(j), from.col(j) + rows, col(j), [](From x) { return static_cast<T>(x); });
+    }
+  }
+  template <class From>
+  void add(View<From> from) const {
+    for (Index j = 0; j < cols; ++j) {
+      for (Index i = 0; i < rows; ++i) (*this)(i, j) += static_cast<T>(from(i, j));
+    }
+  }
+  template <class From>
+  void assign_transposed(View<From> from) const {
+    for (Index j = 0; j < cols; ++j) {
+      for (Index i = 0; i < rows; ++i) (*this)(i, j) = static_cast<T>(from(j, i));
+    }
+  }
+};
+
+/// A read-only view. It takes no part in deduction, so a `View<T>` converts to it.
+template <class T>
+using ConstView = std::type_identity_t<View<const T>>;
+
+template <std::derived_from<Eigen::EigenBase<Matrix>> M>
+auto view(M& matrix) {
+  return View<std::remove_pointer_t<decltype(matrix.data())>>{matrix.data(), matrix.rows(), matrix.cols(),
+                                                              matrix.rows()};
+}
+inline View<double> view(Vector& vector) { return {vector.data(), vector.size(), 1, vector.size()}; }
+inline View<const double> view(const Vector& vector) { return {vector.data(), vector.size(), 1, vector.size()}; }
+
+namespace detail {
+
+/// A user's expression is converted once, here, so that nothing behind the door depends on its type.
+template <Dense E>
+decltype(auto) to_matrix(const E& expression) {
+  if constexpr (std::same_as<E, Matrix>) {
+    return (expression);
+  } else {
+    return Matrix(expression.derived().template cast<double>().matrix());
+  }
+}
+
+inline Matrix one_by_one(double value) { return Matrix::Constant(1, 1, value); }
+
+constexpr Index divide_up(Index count, Index step) { return (count + step - 1) / step; }
+
+/// Piece `index` of [0, total), cut into pieces of `step`.
+struct Range {
+  Index first{};
+  Index count{};
+
+  static constexpr Range piece(Index index, Index step, Index total) {
+    return {index * step, std::min(step, total - index * step)};
+  }
+  constexpr Index end() const { return first + count; }
+};
+
+/// Standard containers count without a sign.
+constexpr std::size_t unsign(Index index) { return static_cast<std::size_t>(index); }
+
+}  // namespace detail
+}  // namespace gpstack

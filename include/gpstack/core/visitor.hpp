@@ -1,0 +1,102 @@
+// How a part names its parameters. The one visitor serves printing, `get`, `set`, optimisers and files.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "gpstack/core/errors.hpp"
+#include "gpstack/core/parameter.hpp"
+
+namespace gpstack {
+
+/// What a parameter is to its part.
+struct Role {
+  enum class Sign : std::uint8_t { any, positive, non_negative };
+  /// When one kernel serves all layers, values about inputs go to the first and values about outputs to the last.
+  enum class About : std::uint8_t { shape, inputs, outputs };
+
+  Sign sign{Sign::any};
+  About about{About::shape};
+  /// How far a positive parameter is searched, in multiples of its unit, unless the user gives bounds.
+  double lowest{1e-8};
+  double highest{1e8};
+  /// Never learned.
+  bool constant{};
+  /// Saved, but neither printed nor listed.
+  bool hidden{};
+  /// Square lower triangular blocks, side by side.
+  bool triangular{};
+};
+
+namespace role {
+
+inline constexpr Role real{};
+inline constexpr Role positive{.sign = Role::Sign::positive};
+/// A real value that is tied to the input columns.
+inline constexpr Role weight{.about = Role::About::inputs};
+inline constexpr Role length{
+    .sign = Role::Sign::positive, .about = Role::About::inputs, .lowest = 1e-6, .highest = 1e6};
+inline constexpr Role variance{
+    .sign = Role::Sign::positive, .about = Role::About::outputs, .lowest = 1e-12, .highest = 1e30};
+/// A variance that may be fixed at zero.
+inline constexpr Role noise{.sign = Role::Sign::non_negative, .about = Role::About::outputs, .lowest = 1e-10};
+/// A constant that a part takes from the inputs, such as their centre.
+inline constexpr Role origin{.about = Role::About::inputs, .constant = true, .hidden = true};
+
+}  // namespace role
+
+namespace detail {
+
+struct Named {
+  std::string name{};
+  Parameter* parameter{};
+  Role role{};
+
+  bool logarithmic() const { return role.sign != Role::Sign::any || parameter->rules().positive; }
+  bool learned() const { return !role.constant && parameter->is_learned(); }
+};
+
+}  // namespace detail
+
+class Visitor {
+ public:
+  explicit Visitor(std::vector<detail::Named>& found, std::string prefix = {})
+      : found_(&found), prefix_(std::move(prefix)) {}
+
+  void operator()(std::string_view name, Parameter& parameter, const Role& role = role::real) const {
+    found_->push_back({detail::text(prefix_, name), &parameter, role});
+  }
+  /// The visitor for a member part, one level down.
+  template <detail::Printable Name>
+  Visitor enter(const Name& name) const {
+    return Visitor(*found_, detail::text(prefix_, name, '.'));
+  }
+
+ private:
+  std::vector<detail::Named>* found_;
+  std::string prefix_;
+};
+
+template <class P>
+concept Visitable = requires(P& part, const Visitor& visitor) { part.visit(visitor); };
+
+namespace detail {
+
+template <Visitable P>
+std::vector<Named> parameters_of(P& part, std::string prefix = {}) {
+  std::vector<Named> found;
+  part.visit(Visitor(found, std::move(prefix)));
+  return found;
+}
+
+/// For reading only. A visit changes nothing, and this spares every part a second, const `visit`.
+template <Visitable P>
+std::vector<Named> parameters_of(const P& part, std::string prefix = {}) {
+  return parameters_of(const_cast<P&>(part), std::move(prefix));
+}
+
+}  // namespace detail
+}  // namespace gpstack

@@ -1,0 +1,93 @@
+// What a kernel is.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "gpstack/core/parameter_list.hpp"
+#include "gpstack/core/scales.hpp"
+#include "gpstack/core/scratch.hpp"
+
+namespace gpstack {
+
+/// What a kernel learns of its task before it runs. `initialize` is called whenever data arrives, a parameter is set
+/// or a file is loaded: it checks shapes, starts what is unset and gives units, and must keep values that are set.
+struct KernelStart {
+  /// Rows of the inputs: all, a sample, or none.
+  Matrix inputs{};
+  /// What the kernel should explain at those rows; empty where that is unknown, as in a hidden layer.
+  Vector targets{};
+  /// Of the input columns.
+  Scales scales{};
+  /// The k(x, x) to start at, and the unit to measure it in.
+  double variance{1};
+  double variance_unit{1};
+  /// False for all but one factor of a product: a variance that is unset there is held at 1.
+  bool carries_variance{true};
+  /// The lengthscale to start at, in spreads of its column.
+  double lengthscale{1};
+  /// How many identical terms come before this one in its sum. They must start differently.
+  int twin{};
+  std::uint64_t seed{};
+  /// The start of this kernel's parameter names, for messages.
+  std::string path{"kernel."};
+
+  Index columns() const { return scales.size(); }
+  std::string name(std::string_view parameter) const { return detail::text(path, parameter); }
+
+  /// Starts the parameter that multiplies a kernel whose k(x, x) is otherwise about `typical`.
+  void start_variance(Parameter& parameter, double typical = 1) const {
+    detail::check_shape(parameter, name("variance"), 1);
+    parameter.start_at((carries_variance ? variance : 1) / typical);
+    parameter.measure_in((carries_variance ? variance_unit : 1) / typical);
+    parameter.hold(!carries_variance && !parameter.is_given());
+  }
+};
+
+/// Two sets of features, with a point in each row. Entry (i, j) of their tile is k(aᵢ, bⱼ).
+template <Precision T>
+struct Pair {
+  View<const T> a{};
+  View<const T> b{};
+};
+
+/// Where the adjoints of those features are added. The two may be the same memory.
+template <Precision T>
+struct PairAdjoint {
+  View<T> a{};
+  View<T> b{};
+};
+
+/// A kernel maps each row to features once, and then fills tiles from features.
+///
+/// `tile` gives covariances between distinct observations, k(X, X′), even where two rows are equal. `diagonal` gives an
+/// observation's covariance with itself, as one column, and a model writes it over the diagonal of k(X).
+///
+/// Forward passes overwrite their result. A backward pass takes the adjoint of that result and adds to the adjoints of
+/// its arguments and to the gradient; `dx` is empty when the inputs' adjoint is not wanted. Any of these may run on
+/// several threads at once. They take temporaries from the scratch, inside a frame that the caller opens.
+template <class K, class T>
+concept KernelIn = requires(const K& kernel, View<const double> x, View<double> dx, View<const T> in, View<T> out,
+                            Pair<T> pair, PairAdjoint<T> adjoint, Gradient gradient, Scratch& scratch) {
+  kernel.features(x, out, scratch);
+  kernel.tile(pair, out, scratch);
+  kernel.diagonal(in, out, scratch);
+  kernel.features_backward(x, /*features*/ in, /*their adjoint*/ in, dx, gradient, scratch);
+  kernel.tile_backward(pair, /*the tile's adjoint*/ in, adjoint, gradient, scratch);
+  kernel.diagonal_backward(/*features*/ in, /*the diagonal's adjoint*/ in, /*the features'*/ out, gradient, scratch);
+};
+
+/// `describe` gives the structure without values, as `parse_kernel` reads it. `feature_count` holds once the kernel is
+/// initialised. A kernel that only makes sense on the original columns may also have `for_hidden_inputs()`, which
+/// returns the kernel that takes its place in later layers.
+template <class K>
+concept Kernel = Visitable<K> && std::copy_constructible<K> && KernelIn<K, double> && KernelIn<K, float> &&
+                 requires(K& kernel, const K& fixed, const KernelStart& start) {
+                   kernel.initialize(start);
+                   { fixed.describe() } -> std::convertible_to<std::string>;
+                   { fixed.feature_count() } -> std::convertible_to<Index>;
+                 };
+
+}  // namespace gpstack

@@ -1,0 +1,52 @@
+// Squared distances between two sets of rows, and their backward pass.
+#pragma once
+
+#include "gpstack/linalg/pack.hpp"
+
+namespace gpstack::detail {
+
+/// r2(i, j) = |aᵢ − bⱼ|². It subtracts first, because |a|² + |b|² − 2 a·b cancels for close points.
+template <Precision T>
+void squared_distances(ConstView<T> a, ConstView<T> b, View<T> r2) {
+  vectorised<T>(a.rows, [=]<class S>(S strip) GPSTACK_INLINE {
+    constexpr Index group = 3;
+    for (Index j = 0; j < b.rows; j += group) {
+      ValueOf<S> sums[group];
+      Index rows[group];
+      GPSTACK_UNROLL
+      for (Index n = 0; n < group; ++n) {
+        sums[n] = T{0};
+        rows[n] = std::min(j + n, b.rows - 1);
+      }
+      for (Index d = 0; d < a.cols; ++d) {
+        const auto column = strip.load(a.col(d));
+        GPSTACK_UNROLL
+        for (Index n = 0; n < group; ++n) {
+          const auto difference = column - b(rows[n], d);
+          sums[n] = fma(difference, difference, sums[n]);
+        }
+      }
+      GPSTACK_UNROLL
+      for (Index n = 0; n < group; ++n) strip.store(r2.col(rows[n]), sums[n]);
+    }
+  });
+}
+
+/// Given w = 2 ∂/∂r2: daᵢ += Σⱼ wᵢⱼ (aᵢ − bⱼ), and dbⱼ −= Σᵢ wᵢⱼ (aᵢ − bⱼ).
+template <Precision T>
+void squared_distances_backward(ConstView<T> a, ConstView<T> b, ConstView<T> w, View<T> da, View<T> db) {
+  vectorised<T>(a.rows, [=]<class S>(S strip) GPSTACK_INLINE {
+    for (Index d = 0; d < a.cols; ++d) {
+      const auto column = strip.load(a.col(d));
+      ValueOf<S> total = T{0};
+      for (Index j = 0; j < b.rows; ++j) {
+        const auto pull = strip.load(w.col(j)) * (column - b(j, d));
+        total = total + pull;
+        db(j, d) -= sum(pull);
+      }
+      strip.add(da.col(d), total);
+    }
+  });
+}
+
+}  // namespace gpstack::detail

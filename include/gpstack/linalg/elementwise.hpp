@@ -1,0 +1,74 @@
+// The passes over a tile that go between products.
+#pragma once
+
+#include "gpstack/linalg/pack.hpp"
+
+namespace gpstack::detail {
+
+/// outᵢ += scale · Σⱼ aᵢⱼ bᵢⱼ
+template <Precision T>
+void add_row_dots(T* out, ConstView<T> a, ConstView<T> b, T scale = 1) {
+  vectorised<T>(a.rows, [=]<class S>(S strip) GPSTACK_INLINE {
+    ValueOf<S> total = T{0};
+    for (Index j = 0; j < a.cols; ++j) total = fma(strip.load(a.col(j)), strip.load(b.col(j)), total);
+    strip.add(out, total * scale);
+  });
+}
+
+/// outᵢⱼ = aᵢⱼ weightᵢ
+template <Precision T>
+void scale_rows(View<T> out, ConstView<T> a, const T* weights) {
+  vectorised<T>(a.rows, [=](auto strip) GPSTACK_INLINE {
+    const auto weight = strip.load(weights);
+    for (Index j = 0; j < a.cols; ++j) strip.store(out.col(j), strip.load(a.col(j)) * weight);
+  });
+}
+
+/// outᵢⱼ = aᵢⱼ weightⱼ
+template <Precision T>
+void scale_columns(View<T> out, ConstView<T> a, const T* weights) {
+  dispatch<T>([=](auto isa) GPSTACK_INLINE {
+    for (Index j = 0; j < a.cols; ++j) {
+      for_each_strip(isa, a.rows, [to = out.col(j), from = a.col(j), weight = weights[j]](auto strip) GPSTACK_INLINE {
+        strip.store(to, strip.load(from) * weight);
+      });
+    }
+  });
+}
+
+/// outᵢⱼ = aᵢⱼ bᵢⱼ
+template <Precision T>
+void multiply_entries(View<T> out, ConstView<T> a, ConstView<T> b) {
+  vectorised<T>(a.rows, [=](auto strip) GPSTACK_INLINE {
+    for (Index j = 0; j < a.cols; ++j) strip.store(out.col(j), strip.load(a.col(j)) * strip.load(b.col(j)));
+  });
+}
+
+/// out += scale · a
+template <Precision T>
+void add_scaled(View<T> out, ConstView<T> a, T scale = 1) {
+  vectorised<T>(a.rows, [=](auto strip) GPSTACK_INLINE {
+    for (Index j = 0; j < a.cols; ++j)
+      strip.store(out.col(j), fma(strip.load(a.col(j)), scale, strip.load(out.col(j))));
+  });
+}
+
+template <Precision T>
+void zero_above_diagonal(View<T> a) {
+  for (Index j = 1; j < a.cols; ++j) std::fill_n(a.col(j), std::min(j, a.rows), T{0});
+}
+
+template <Precision T>
+void mirror_lower(View<T> a) {
+  for (Index j = 1; j < a.cols; ++j) {
+    for (Index i = 0; i < j; ++i) a(i, j) = a(j, i);
+  }
+}
+
+template <Precision T>
+void set_identity(View<T> a) {
+  a.fill(0);
+  for (Index i = 0; i < std::min(a.rows, a.cols); ++i) a(i, i) = 1;
+}
+
+}  // namespace gpstack::detail

@@ -1,0 +1,177 @@
+// Matrix products that skip the zeros of triangular operands. Nearly all of a fit's time is spent here.
+#pragma once
+
+#include <cstdint>
+
+#include "gpstack/linalg/pack.hpp"
+
+namespace gpstack::detail {
+
+enum class Shape : std::uint8_t { full, lower, upper };
+
+/// C = scale · A B, or C += scale · A B. A triangular operand must hold real zeros in its other half.
+struct Product {
+  double scale{1};
+  bool accumulate{};
+  /// B is passed as its transpose.
+  bool transposed{};
+  Shape left{Shape::full};
+  /// The shape of B itself, not of what is passed.
+  Shape right{Shape::full};
+  /// If lower, entries above the diagonal may be skipped.
+  Shape result{Shape::full};
+};
+
+/// The columns of C that are kept in registers at once.
+inline constexpr Index product_width = 6;
+
+template <Precision T>
+struct ProductLoop {
+  View<T> c;
+  View<const T> a;
+  /// B(k, j) = b[k b_down + j b_across]
+  const T* b;
+  Index b_down;
+  Index b_across;
+  Product how;
+
+  /// One strip of A over this many columns stays in the first-level cache while B streams past it.
+  static constexpr Index chunk = 128;
+
+  template <class Isa>
+  GPSTACK_INLINE void run() const {
+    constexpr Index lanes = Isa::lanes;
+    constexpr Index height = Isa::height * lanes;
+    const Index depth = a.cols;
+    const Index step = divide_up(depth, divide_up(depth, chunk));
+    for (Index k0 = 0; k0 < depth; k0 += step) {
+      for (Index i0 = 0; i0 < c.rows; i0 += height) {
+        const Index i1 = std::min(i0 + height, c.rows);
+        const Index columns = how.result == Shape::lower ? std::min(i1, c.cols) : c.cols;
+        for (Index j = 0; j < columns; j += product_width) {
+          const Index i = how.result == Shape::lower ? std::max(i0, j / lanes * lanes) : i0;
+          const Index begin = std::max(how.left == Shape::upper ? i : 0, how.right == Shape::lower ? j : 0);
+          const Index end = std::min({how.left == Shape::lower ? i1 : depth,
+                                      how.right == Shape::upper ? j + product_width : depth, k0 + step, depth});
+          const Index first = std::max(begin, k0);
+          const bool overwrite = !how.accumulate && k0 == 0;
+          if (first < end || overwrite) tile_of_height<Isa, Isa::height>(i, i1 - i, j, first, end, overwrite);
+        }
+      }
+    }
+  }
+
+  template <class Isa, int Count>
+  GPSTACK_INLINE void tile_of_height(Index i, Index rows, Index j, Index first, Index end, bool overwrite) const {
+    constexpr Index above = (Count - 1) * Index{Isa::lanes};
+    if constexpr (Count == Isa::height) {
+      if (rows == above + Isa::lanes) return tile(Strip<Isa, Count, false>{i}, j, first, end, overwrite);
+    }
+    if constexpr (Count > 1) {
+      if (rows <= above) return tile_of_height<Isa, Count - 1>(i, rows, j, first, end, overwrite);
+    }
+    tile(Strip<Isa, Count, true>{i, static_cast<int>(rows - above)}, j, first, end, overwrite);
+  }
+
+  template <class S>
+  GPSTACK_INLINE void tile(S strip, Index j, Index first, Index end, bool overwrite) const {
+    const Index width = std::min(product_width, c.cols - j);
+    ValueOf<S> sums[product_width];
+    Index offsets[product_width];
+    GPSTACK_UNROLL
+    for (Index n = 0; n < product_width; ++n) {
+      sums[n] = T{0};
+      offsets[n] = std::min(n, width - 1) * b_across;  // past the last column it is repeated, and then dropped
+    }
+    const T* left = a.col(first);
+    const T* right = b + first * b_down + j * b_across;
+    for (Index k = first; k < end; ++k, left += a.stride, right += b_down) {
+      const auto column = strip.load(left);
+      GPSTACK_UNROLL
+      for (Index n = 0; n < product_width; ++n) sums[n] = fma(column, right[offsets[n]], sums[n]);
+    }
+    const auto scale = static_cast<T>(how.scale);
+    GPSTACK_UNROLL
+    for (Index n = 0; n < product_width; ++n) {
+      if (n >= width) break;
+      T* const out = c.col(j + n);
+      strip.store(out, overwrite ? sums[n] * scale : fma(sums[n], scale, strip.load(out)));
+    }
+  }
+};
+
+/// y += scale · A x, reading A once, in the order that it lies in memory.
+template <Precision T>
+void add_product(T* y, ConstView<T> a, const T* x, Index x_step, T scale) {
+  dispatch<T>([=](auto isa) GPSTACK_INLINE {
+    constexpr Index group = 4;
+    for (Index k = 0; k < a.cols; k += group) {
+      T weights[group];
+      const T* columns[group];
+      GPSTACK_UNROLL
+      for (Index n = 0; n < group; ++n) {
+        weights[n] = k + n < a.cols ? scale * x[(k + n) * x_step] : T{0};
+        columns[n] = a.col(std::min(k + n, a.cols - 1));
+      }
+      for_each_strip(isa, a.rows, [&](auto strip) GPSTACK_INLINE {
+        auto total = strip.load(y);
+        GPSTACK_UNROLL
+        for (Index n = 0; n < group; ++n) total = fma(strip.load(columns[n]), weights[n], total);
+        strip.store(y, total);
+      });
+    }
+  });
+}
+
+/// y += scale · Aᵀ x
+template <Precision T>
+void add_transposed_product(T* y, ConstView<T> a, const T* x, T scale) {
+  dispatch<T>([=]<class Isa>(Isa isa) GPSTACK_INLINE {
+    for (Index j = 0; j < a.cols; ++j) {
+      Pack<Isa, Isa::height> tall = T{0};
+      Pack<Isa, 1> rest = T{0};
+      for_each_strip(isa, a.rows, [&]<class S>(S strip) GPSTACK_INLINE {
+        if constexpr (std::is_same_v<ValueOf<S>, decltype(tall)>) {
+          tall = fma(strip.load(a.col(j)), strip.load(x), tall);
+        } else {
+          rest = fma(strip.load(a.col(j)), strip.load(x), rest);
+        }
+      });
+      y[j] += scale * (sum(tall) + sum(rest));
+    }
+  });
+}
+
+/// The fallback. Eigen would thread a large product by its own rules, so it is given one column at a time.
+template <Precision T>
+void multiply_with_eigen(const ProductLoop<T>& p) {
+  using Column = Eigen::Matrix<T, Eigen::Dynamic, 1>;
+  const Eigen::Map<const Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic>, 0, Eigen::OuterStride<>> a(
+      p.a.data, p.a.rows, p.a.cols, Eigen::OuterStride<>(p.a.stride));
+  if (!p.how.accumulate) p.c.fill(0);
+  for (Index j = 0; j < p.c.cols; ++j) {
+    const Eigen::Map<const Column, 0, Eigen::InnerStride<>> b(p.b + j * p.b_across, p.a.cols,
+                                                              Eigen::InnerStride<>(p.b_down));
+    Eigen::Map<Column>(p.c.col(j), p.c.rows).noalias() += static_cast<T>(p.how.scale) * (a * b);
+  }
+}
+
+/// On one thread, with no allocation. C must not overlap A or B.
+template <Precision T>
+void multiply(View<T> c, ConstView<T> a, ConstView<T> b, const Product& how = {}) {
+  const ProductLoop<T> product{c, a, b.data, how.transposed ? b.stride : 1, how.transposed ? 1 : b.stride, how};
+  if (c.cols == 1 || a.cols == 0 || c.rows == 0) {
+    if (!how.accumulate) c.fill(0);
+    if (c.cols == 1) add_product(c.data, a, b.data, product.b_down, static_cast<T>(how.scale));
+    return;
+  }
+  dispatch<T>([&product]<class Isa>(Isa) GPSTACK_INLINE {
+    if constexpr (Isa::lanes == 1) {
+      multiply_with_eigen(product);
+    } else {
+      ProductLoop<T>(product).template run<Isa>();
+    }
+  });
+}
+
+}  // namespace gpstack::detail
