@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2035
 # Includes run one way, from the entry headers down to core, and only mpi.hpp needs MPI.
 cd include/gpstack || exit
 awk '

@@ -16,7 +16,7 @@ include_programs() {
       include_each "$program" >"$units/${program//\//-}"
       continue
     fi
-    grep '^#include' "$program" | sed 's|$|  // NOLINT(readability-duplicate-include)|'
+    sed -n 's|^#include.*|&  // NOLINT(readability-duplicate-include)|p' "$program"
     echo "#define LLVMFuzzerTestOneInput ${name}_entry"
     echo "namespace $name {"
     include_each "$program"
@@ -40,6 +40,6 @@ for folder in {benchmarks,examples,tests}/**/; do
 done
 
 # Largest first, so that no core waits long at the end.
-# shellcheck disable=SC2012
+# shellcheck disable=SC2010
 ls -S "$units"/*.cpp | grep -E "${TIDY_ONLY:-.}" | xargs -P "$jobs" -I {} \
   clang-tidy-19 --quiet --config-file=.clang-tidy {} -- "${flags[@]}" -DGPSTACK_COMPILED -DNDEBUG -w

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Builds and runs a user's program, outside the checkout, by every way of getting gpstack (or by the ways named).
 # vcpkg is the one in VCPKG_ROOT, or else conda-forge's, installed by micromamba.
+# shellcheck disable=SC2317  # the ways are called by name
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/../.." && pwd)
