@@ -1,0 +1,5 @@
+// Every likelihood, and the holder through which models use one.
+#pragma once
+
+#include "gpstack/likelihoods/any_likelihood.hpp"
+#include "gpstack/likelihoods/gaussian.hpp"
