@@ -1,0 +1,18 @@
+// Columns of categories and class names. "1", "1.0" and "01" are one name.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "support/table.hpp"
+
+namespace gpstack::examples {
+
+/// The names that occur in the rows marked in `counts`: numbers in order, then text in order.
+std::vector<std::string> find_categories(const Table& table, std::size_t column, const std::vector<bool>& counts);
+
+/// The index in `categories` of each row marked in `counts`; NaN for the others. Throws at a name that is not there.
+std::vector<double> category_indices(const Table& table, std::size_t column, const std::vector<bool>& counts,
+                                     const std::vector<std::string>& categories);
+
+}  // namespace gpstack::examples

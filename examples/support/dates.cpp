@@ -1,0 +1,169 @@
+#include "support/dates.hpp"
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+
+#include "support/text.hpp"
+
+namespace gpstack::examples {
+namespace {
+
+/// A run of digits, or the name of a month.
+struct Field {
+  int value{};
+  std::size_t digits{};
+  bool named{};
+};
+
+Field take_field(std::string_view& text) {
+  Field field;
+  for (; !text.empty() && is_digit(text.front()) && field.digits < 9; text.remove_prefix(1), ++field.digits) {
+    field.value = (10 * field.value) + (text.front() - '0');
+  }
+  return field;
+}
+
+std::string_view take_word(std::string_view& text) {
+  const std::string_view word(text.begin(), std::ranges::find_if_not(text, is_letter));
+  text.remove_prefix(word.size());
+  return word;
+}
+
+/// The place, from 1, of the name that `word` abbreviates; 0 if none.
+int place_among(std::string_view word, std::initializer_list<std::string_view> names) {
+  const auto* const found = std::ranges::find_if(
+      names, [&](std::string_view name) { return word.size() >= 3 && same_word(word, name.substr(0, word.size())); });
+  return found == names.end() ? 0 : static_cast<int>(found - names.begin()) + 1;
+}
+
+int month_number(std::string_view word) {
+  return place_among(word, {"january", "february", "march", "april", "may", "june", "july", "august", "september",
+                            "october", "november", "december"});
+}
+
+bool is_weekday(std::string_view word) {
+  return place_among(word, {"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"}) != 0;
+}
+
+/// Seconds east of UTC, from "", "Z", "UTC", "+01", "+0100" or "+01:00".
+double zone_seconds(std::string_view text) {
+  if (const std::string_view name = take_word(text); !is_one_of(name, {"", "z", "utc", "gmt"})) return no_value;
+  if (text.empty()) return 0;
+  const bool west = take_prefix(text, "-");
+  if (!west && !take_prefix(text, "+")) return no_value;
+  const Field first = take_field(text);
+  const int hours = first.digits == 4 ? first.value / 100 : first.value;
+  int minutes = first.digits == 4 ? first.value % 100 : 0;
+  if (take_prefix(text, ":")) minutes = take_field(text).value;
+  if (first.digits == 0 || hours > 14 || minutes > 59 || !text.empty()) return no_value;
+  return (west ? -60.0 : 60.0) * ((60 * hours) + minutes);
+}
+
+/// Seconds since midnight UTC, from "14:05", "2:05:09.25 PM" or "14:05:09+01:00".
+double clock_seconds(std::string_view text, int most_hours) {
+  Field hour = take_field(text);
+  if (hour.digits == 0 || hour.value > most_hours || !take_prefix(text, ":")) return no_value;
+  const Field minute = take_field(text);
+  const Field second = take_prefix(text, ":") ? take_field(text) : Field{.digits = 2};
+  if (minute.digits != 2 || minute.value > 59 || second.digits != 2 || second.value > 60) return no_value;
+  double fraction = 0;
+  if (take_prefix(text, ".") || take_prefix(text, ",")) {
+    const Field decimals = take_field(text);
+    fraction = decimals.value / std::pow(10.0, static_cast<double>(decimals.digits));
+  }
+  text = trim(text);
+  if (const std::string_view half = text.substr(0, 2); is_one_of(half, {"am", "pm"})) {
+    if (hour.value > 12) return no_value;
+    hour.value = (hour.value % 12) + (same_word(half, "pm") ? 12 : 0);
+    text = trim(text.substr(2));
+  }
+  return (3600.0 * hour.value) + (60.0 * minute.value) + second.value + fraction - zone_seconds(text);
+}
+
+double date_from(Field year, Field month, Field day) {
+  if ((year.digits != 2 && year.digits != 4) || month.digits > 2 || day.digits > 2 || day.named) return no_value;
+  if (year.digits == 2) year.value += year.value < 69 ? 2000 : 1900;  // As POSIX does.
+  return days_since_1970(year.value, month.value, day.value);
+}
+
+/// Day first, and month first.
+std::array<double, 2> date_readings(std::string_view text) {
+  const auto both = [](double days) { return std::array{days, days}; };
+  const bool dotted = text.find('.') != std::string_view::npos;
+  const bool spaced = text.find_first_of(" ,") != std::string_view::npos;
+  std::array<Field, 3> fields{};
+  std::size_t count = 0;
+  bool quarter = false;
+  while (!text.empty()) {
+    if (std::string_view(" -/.,").find(text.front()) != std::string_view::npos && count > 0) {
+      text.remove_prefix(1);
+      continue;
+    }
+    const std::string_view word = take_word(text);
+    if (is_weekday(word)) text.remove_prefix(std::min(text.find_first_not_of(" ,."), text.size()));
+    quarter = quarter || word == "Q";
+    if (is_weekday(word) || word == "Q" || (count > 0 && is_one_of(word, {"st", "nd", "rd", "th", "at"}))) continue;
+    const Field field = word.empty() ? take_field(text) : Field{.value = month_number(word), .named = true};
+    if (count == 3 || (field.digits == 0 && field.value == 0)) return both(no_value);
+    fields.at(count++) = field;
+  }
+  const auto [a, b, c] = fields;
+  const bool named = a.named || b.named;
+  if (count == 2 && (a.digits == 4 || b.digits == 4)) {  // A month or a quarter stands for its first day.
+    Field month = a.digits == 4 ? b : a;
+    if ((!named && !quarter && (dotted || spaced)) || month.digits > 2) return both(no_value);
+    if (quarter) month.value = (3 * month.value) - 2;
+    return both(date_from(a.digits == 4 ? a : b, month, {.value = 1}));
+  }
+  if (count != 3 || quarter || (spaced && !named && !dotted)) return both(no_value);
+  if (a.digits == 4) return both(date_from(a, b, c));
+  if (a.named) return both(date_from(c, a, b));
+  if (b.named || dotted) return both(date_from(c, b, a));
+  return {date_from(c, b, a), date_from(c, a, b)};
+}
+
+std::string padded(long long value, std::size_t width) {
+  const std::string digits = std::to_string(value);
+  return std::string(width - std::min(width, digits.size()), '0') + digits;
+}
+
+}  // namespace
+
+Cell parse_time(std::string_view text) {
+  if (text.size() > 64) return {};
+  double seconds = 0;
+  if (std::size_t clock = text.find(':'); clock != std::string_view::npos) {
+    while (clock > 0 && is_digit(text[clock - 1])) --clock;
+    if (clock == 0) {
+      const double hours = clock_seconds(text, 9999) / 3600;
+      return {.kind = Kind::clock, .readings = {hours, hours}};
+    }
+    seconds = clock_seconds(text.substr(clock), 24);
+    text = text.substr(0, clock);
+    if (!take_suffix(text, "T")) take_suffix(text, "_");
+    text = trim(text);
+    take_suffix(text, ",");
+  }
+  const auto [day_first, month_first] = date_readings(text);
+  return {.kind = Kind::date, .readings = {day_first + (seconds / 86400), month_first + (seconds / 86400)}};
+}
+
+double days_since_1970(int year, int month, int day) {
+  if (year < 0 || year > 9999 || month < 1 || month > 12 || day < 1 || day > 31) return no_value;
+  const std::chrono::year_month_day date = std::chrono::year(year) / month / day;
+  return date.ok() ? static_cast<double>(std::chrono::sys_days(date).time_since_epoch().count()) : no_value;
+}
+
+std::string format_date(double days) {
+  namespace chrono = std::chrono;
+  const chrono::sys_seconds time{chrono::seconds(std::llround(days * 86400))};
+  const auto midnight = chrono::floor<chrono::days>(time);
+  const chrono::year_month_day date(midnight);
+  const chrono::hh_mm_ss clock(time - midnight);
+  return padded(int{date.year()}, 4) + '-' + padded(unsigned{date.month()}, 2) + '-' + padded(unsigned{date.day()}, 2) +
+         ' ' + padded(clock.hours().count(), 2) + ':' + padded(clock.minutes().count(), 2) + ':' +
+         padded(clock.seconds().count(), 2);
+}
+
+}  // namespace gpstack::examples
