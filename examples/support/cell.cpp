@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <optional>
 #include <string>
 
 #include "support/dates.hpp"
@@ -47,13 +48,13 @@ double unsigned_number(std::string_view text, char decimal) {
   if (text.empty() || (decimal == '.' && text.front() == '.')) return plain_number(whole);
   const std::string_view mark = group_mark(text, decimal);
   if (!mark.empty() && (head.empty() || head.size() > 3 || head.front() == '0')) return no_value;
-  if (!mark.empty() && text.size() > mark.size() + 3 && is_digit(text[mark.size() + 3])) return no_value;
   std::string plain(head);
   while (!mark.empty() && take_prefix(text, mark)) {
     const std::string_view group = take_digits(text);
     if (group.size() != 3 && !(group.size() == 2 && mark == "," && text.starts_with(mark))) return no_value;
     plain += group;
   }
+  if (text == ",") return no_value;  // "1, 2" is a list.
   if (text.starts_with(decimal)) {
     plain += '.';
     text.remove_prefix(1);
@@ -102,10 +103,23 @@ Cell parse_number(std::string_view text) {
   return cell;
 }
 
+/// Most cells of most files are in C's notation. Only a point before exactly three digits can also group thousands.
+std::optional<Cell> parse_usual_number(std::string_view text) {
+  double value = 0;
+  const char* const last = text.data() + text.size();
+  const auto [end, error] = std::from_chars(text.data(), last, value);
+  if (end != last || error != std::errc{} || !std::isfinite(value)) return {};
+  const std::size_t point = text.find('.');
+  if (point == std::string_view::npos) return Cell{.kind = Kind::number, .readings = {value, value}};
+  if (text.size() - point == 4) return {};
+  return Cell{.kind = Kind::number, .readings = {value, no_value}};
+}
+
 }  // namespace
 
 Cell parse_cell(std::string_view text) {
   if (text.empty()) return {.kind = Kind::missing};
+  if (const std::optional<Cell> usual = parse_usual_number(text)) return *usual;
   // Two ways in which spreadsheets are told to leave a cell alone.
   if (text.starts_with("=\"") && take_suffix(text, "\"")) take_prefix(text, "=\"");
   take_prefix(text, "'");

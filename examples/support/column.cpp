@@ -85,10 +85,14 @@ Kind column_kind(const Table& table, std::size_t column) {
 }
 
 ColumnReader::ColumnReader(const Table& table, Conventions given, Conventions fallback)
-    : table_(&table), given_(choices(given)), fallback_(choices(fallback)), shown_(given_), elsewhere_(choices({})) {}
+    : table_(&table), given_(choices(given)), fallback_(choices(fallback)), elsewhere_(choices({})) {}
 
 Conventions ColumnReader::conventions() const {
-  return {.decimal = static_cast<Decimal>(shown_[0]), .dates = static_cast<DateOrder>(shown_[1])};
+  const auto choice = [&](std::size_t t) {
+    const auto& shown = shown_.at(t);
+    return given_.at(t) != unknown || shown[0] == shown[1] ? given_.at(t) : std::size_t{shown[1]};
+  };
+  return {.decimal = static_cast<Decimal>(choice(0)), .dates = static_cast<DateOrder>(choice(1))};
 }
 
 std::vector<double> ColumnReader::read(std::size_t column, Kind kind) {
@@ -131,7 +135,7 @@ std::vector<double> ColumnReader::read(std::size_t column, Kind kind) {
          convention_name(kind, given), ", which the options ask for");
   }
   if (reading == unknown && doubtful != none) reading = settle(doubtful, column, kind);
-  if (shown_.at(topic(kind)) == unknown) shown_.at(topic(kind)) = reading;
+  shown_.at(topic(kind)).at(reading) = true;
   return std::move(values.at(reading == unknown ? 0 : reading));
 }
 

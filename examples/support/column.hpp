@@ -31,7 +31,7 @@ class ColumnReader {
   /// One value a row, NaN where it is missing. Throws at the first cell that is not a finite value of that kind.
   std::vector<double> read(std::size_t column, Kind kind);
 
-  /// What was given, or else what the columns read so far have shown.
+  /// What was given, or else what the columns read so far agree on.
   [[nodiscard]] Conventions conventions() const;
   [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
 
@@ -44,7 +44,7 @@ class ColumnReader {
   const Table* table_;
   Choices given_;
   Choices fallback_;
-  Choices shown_;
+  std::array<std::array<bool, 3>, 2> shown_{};  // For numbers and dates: whether a column has had that reading.
   Choices elsewhere_;
   std::array<bool, 2> searched_{};
   std::vector<std::string> notes_;

@@ -70,6 +70,7 @@ double clock_seconds(std::string_view text, int most_hours) {
   double fraction = 0;
   if (take_prefix(text, ".") || take_prefix(text, ",")) {
     const Field decimals = take_field(text);
+    if (decimals.digits == 0) return no_value;
     fraction = decimals.value / std::pow(10.0, static_cast<double>(decimals.digits));
   }
   text = trim(text);
@@ -87,11 +88,25 @@ double date_from(Field year, Field month, Field day) {
   return days_since_1970(year.value, month.value, day.value);
 }
 
+/// True of "1/5/24" and "1. 5. 24", but not of "1.5,24" or "1.5 24", which are two numbers.
+bool has_one_delimiter(std::string_view text) {
+  const std::size_t first = text.find_first_of("-/.");
+  if (first == std::string_view::npos) return false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const bool after_dot = i > 0 && text.substr(i - 1, 2) == ". ";
+    if (!is_digit(text[i]) && text[i] != text[first] && !after_dot) return false;
+  }
+  return true;
+}
+
 /// Day first, and month first.
 std::array<double, 2> date_readings(std::string_view text) {
   const auto both = [](double days) { return std::array{days, days}; };
+  if (std::string_view rest = text; is_weekday(take_word(rest))) {
+    text = rest.substr(std::min(rest.find_first_not_of(" ,."), rest.size()));
+  }
   const bool dotted = text.find('.') != std::string_view::npos;
-  const bool spaced = text.find_first_of(" ,") != std::string_view::npos;
+  const bool uniform = has_one_delimiter(text);
   std::array<Field, 3> fields{};
   std::size_t count = 0;
   bool quarter = false;
@@ -101,9 +116,8 @@ std::array<double, 2> date_readings(std::string_view text) {
       continue;
     }
     const std::string_view word = take_word(text);
-    if (is_weekday(word)) text.remove_prefix(std::min(text.find_first_not_of(" ,."), text.size()));
     quarter = quarter || word == "Q";
-    if (is_weekday(word) || word == "Q" || (count > 0 && is_one_of(word, {"st", "nd", "rd", "th", "at"}))) continue;
+    if (word == "Q" || (count > 0 && is_one_of(word, {"st", "nd", "rd", "th", "at"}))) continue;
     const Field field = word.empty() ? take_field(text) : Field{.value = month_number(word), .named = true};
     if (count == 3 || (field.digits == 0 && field.value == 0)) return both(no_value);
     fields.at(count++) = field;
@@ -112,11 +126,11 @@ std::array<double, 2> date_readings(std::string_view text) {
   const bool named = a.named || b.named;
   if (count == 2 && (a.digits == 4 || b.digits == 4)) {  // A month or a quarter stands for its first day.
     Field month = a.digits == 4 ? b : a;
-    if ((!named && !quarter && (dotted || spaced)) || month.digits > 2) return both(no_value);
+    if ((!named && !quarter && (dotted || !uniform)) || month.digits > 2) return both(no_value);
     if (quarter) month.value = (3 * month.value) - 2;
     return both(date_from(a.digits == 4 ? a : b, month, {.value = 1}));
   }
-  if (count != 3 || quarter || (spaced && !named && !dotted)) return both(no_value);
+  if (count != 3 || quarter || (!named && !uniform)) return both(no_value);
   if (a.digits == 4) return both(date_from(a, b, c));
   if (a.named) return both(date_from(c, a, b));
   if (b.named || dotted) return both(date_from(c, b, a));

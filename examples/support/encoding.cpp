@@ -88,10 +88,12 @@ std::vector<std::size_t> Encoding::locate(const Table& table, const std::vector<
   return columns;
 }
 
-Encoded Encoding::apply(const Table& table, bool with_targets) const {
+Encoded Encoding::apply(const Table& table, bool with_targets, Conventions given) const {
   const std::vector<Variable> wanted = with_targets ? joined(inputs_, targets_) : inputs_;
   const std::vector<std::size_t> columns = locate(table, wanted);
-  ColumnReader reader(table, {}, conventions_);
+  if (given.decimal == Decimal::unknown) given.decimal = given_.decimal;
+  if (given.dates == DateOrder::unknown) given.dates = given_.dates;
+  ColumnReader reader(table, given, conventions_);
   std::vector<std::vector<double>> values(wanted.size());
   std::vector<bool> complete(table.rows(), true);
   std::vector<std::size_t> gaps(table.columns());

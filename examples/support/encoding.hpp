@@ -52,9 +52,12 @@ class Encoding {
   static Encoding choose(const Table& table, const EncodingOptions& options = {});
 
   /// Inputs and targets, for training and testing. Columns are matched by name, or by position without a header.
-  [[nodiscard]] Encoded encode(const Table& table) const { return apply(table, true); }
+  /// What `given` leaves unknown is taken from the options of `choose`.
+  [[nodiscard]] Encoded encode(const Table& table, Conventions given = {}) const { return apply(table, true, given); }
   /// Inputs alone, for predicting. The targets may be absent or empty.
-  [[nodiscard]] Encoded encode_inputs(const Table& table) const { return apply(table, false); }
+  [[nodiscard]] Encoded encode_inputs(const Table& table, Conventions given = {}) const {
+    return apply(table, false, given);
+  }
 
   /// Reads a further file, with the training file's names and decimal mark as hints.
   [[nodiscard]] Table read(const std::filesystem::path& path, TableOptions options = {}) const;
@@ -71,14 +74,15 @@ class Encoding {
 
  private:
   Encoding() = default;
-  [[nodiscard]] Encoded apply(const Table& table, bool with_targets) const;
+  [[nodiscard]] Encoded apply(const Table& table, bool with_targets, Conventions given) const;
   [[nodiscard]] std::vector<std::size_t> locate(const Table& table, const std::vector<Variable>& wanted) const;
 
   std::vector<Variable> inputs_;
   std::vector<Variable> targets_;
   std::size_t width_{};
   bool has_header_{};
-  Conventions conventions_;
+  Conventions conventions_;  // Those of the training file.
+  Conventions given_;        // The options of this run, which are not saved.
   std::vector<std::string> notes_;
 };
 

@@ -95,6 +95,7 @@ std::string meaning(const Variable& variable, bool is_target) {
 Encoding Encoding::choose(const Table& table, const EncodingOptions& options) {
   Encoding encoding;
   encoding.width_ = table.columns();
+  encoding.given_ = options.conventions;
   encoding.has_header_ = table.has_header();
   const Positions categorical = resolve(table, options.categorical, "--categorical");
   const Positions targets =

@@ -40,7 +40,8 @@ struct Mark {
   Style style{};
 };
 
-/// Marks are drawn in the order given. Values that are not finite are left out, and break a line or a band.
+/// Marks are drawn in the order given. Values that are not finite (or beyond 1e300) are left out, and break a line or a
+/// band.
 class Panel {
  public:
   Panel& title(std::string text);

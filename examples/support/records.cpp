@@ -70,10 +70,11 @@ bool is_one_column(std::string_view text, const Trial& best, bool decimal_comma)
     if (parse_cell(lines.cell(r, 0)).kind == Kind::text) return false;
     whole += cut.width(r) == 1 ? 1U : 0U;
   }
-  if (parse_cell(lines.cell(first, 0)).kind != Kind::number || (decimal_comma && best.separator == ',')) {
-    return first == 0 || cut.width(first - 1) != cut.width(first) || best.separator == ' ';
-  }
-  return first == 0 ? whole > 0 : cut.width(first - 1) == 1;
+  const std::string_view sample = lines.cell(first, 0);
+  const bool number = parse_cell(sample).kind == Kind::number;
+  if (!number && best.separator == ' ' && (first == 0 || sample.find(':') != std::string_view::npos)) return true;
+  if (first > 0) return number ? cut.width(first - 1) == 1 : cut.width(first - 1) != cut.width(first);
+  return whole > 0 || (number && decimal_comma && best.separator == ',');
 }
 
 }  // namespace
