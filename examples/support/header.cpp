@@ -11,6 +11,7 @@ namespace {
 
 std::vector<std::string> cells_of(const Records& records, std::size_t record) {
   std::vector<std::string> cells;
+  cells.reserve(records.width(record));
   for (std::size_t c = 0; c < records.width(record); ++c) cells.emplace_back(records.cell(record, c));
   return cells;
 }

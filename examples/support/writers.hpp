@@ -13,7 +13,7 @@
 namespace gpstack::examples {
 
 /// Quoted where needed, and led by an apostrophe where a spreadsheet would run it as a formula.
-std::string csv_cell(std::string_view text);
+std::string csv_cell(std::string_view raw);
 
 struct OutputColumn {
   std::string name{};
