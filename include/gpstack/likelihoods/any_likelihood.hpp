@@ -86,6 +86,7 @@ struct LikelihoodHolder final : LikelihoodInterface {
     if constexpr (HasMixtureDensity<L>) {
       return likelihood.mixture_log_density(y, mixture, scratch);
     } else {
+      if (std::isnan(y)) return y;
       LogSum<> sum;
       for (Index c = 0; c < mixture.components; ++c) sum.add(log_expected_density(likelihood, y, mixture[c], scratch));
       return sum.value() - std::log(static_cast<double>(mixture.components));
@@ -95,7 +96,10 @@ struct LikelihoodHolder final : LikelihoodInterface {
   double cdf(double y, const Mixture& mixture, Scratch& scratch) const override {
     if (std::isnan(y)) return y;
     if (traits_of<L>.has_cdf && std::isinf(y)) return y > 0 ? 1 : 0;
-    if constexpr (HasGaussians<L>) {
+    if (Counts<L> && y < 0) return 0;
+    if constexpr (HasMixtureCdf<L>) {
+      return std::min(likelihood.mixture_cdf(Counts<L> ? std::floor(y) : y, mixture, scratch), 1.0);
+    } else if constexpr (HasGaussians<L>) {
       double sum = 0;
       for (Index c = 0; c < mixture.components; ++c) {
         const Scratch::Frame one_component(scratch);
@@ -103,7 +107,6 @@ struct LikelihoodHolder final : LikelihoodInterface {
       }
       return sum / static_cast<double>(mixture.components);
     } else if constexpr (traits_of<L>.has_cdf) {
-      if (Counts<L> && y < 0) return 0;
       double sum = 0;
       for (Index c = 0; c < mixture.components; ++c) {
         sum += expected_cdf(likelihood, Counts<L> ? std::floor(y) : y, mixture[c], scratch);

@@ -36,7 +36,7 @@ Taped expected_log_density(const L& likelihood, double y, const Site<Taped>& at)
 template <Likelihood L>
 double integrate_density(const L& likelihood, double y, const Belief& belief,
                          const FunctionRef<void(double, double)>* visit, Scratch& scratch) {
-  const Site<double> at(belief);
+  const Site<double> at(belief, scratch);
   const double deviation = std::sqrt(at.variance());
   const auto l = [&](double z) { return log_density_given(likelihood, y, at.mean() + deviation * z, at); };
   if (deviation > 0) return log_expectation(l, (y - at.mean()) / deviation, visit, scratch);
@@ -47,7 +47,7 @@ double integrate_density(const L& likelihood, double y, const Belief& belief,
 template <Likelihood L>
 double log_expected_density(const L& likelihood, double y, const Belief& belief, Scratch& scratch) {
   if constexpr (HasLogExpectedDensity<L>) {
-    return likelihood.log_expected_density(y, Site<double>(belief));
+    return likelihood.log_expected_density(y, Site<double>(belief, scratch));
   } else {
     return integrate_density(likelihood, y, belief, nullptr, scratch);
   }
@@ -96,19 +96,19 @@ void for_moment_nodes(const L& likelihood, const Site<double>& at, Scratch& scra
 inline bool is_pointlike(const Belief& belief) { return std::sqrt(*belief.variance) <= 1e-7 * std::abs(*belief.mean); }
 
 template <Likelihood L>
-double link_slope(const L& likelihood, const Belief& belief) {
-  return moments_given(likelihood, Dual{*belief.mean, {1}}, Site<Dual>(belief)).mean.link.slope;
+double link_slope(const L& likelihood, const Belief& belief, Scratch& scratch) {
+  return moments_given(likelihood, Dual{*belief.mean, {1}}, Site<Dual>(belief, scratch)).mean.link.slope;
 }
 
 template <Likelihood L>
 Moments<double> expected_moments(const L& likelihood, const Belief& belief, Scratch& scratch) {
-  const Site<double> at(belief);
+  const Site<double> at(belief, scratch);
   if constexpr (HasExpectedMoments<L>) {
     return likelihood.expected_moments(at);
   } else {
     const Conditional<double> centre = moments_given(likelihood, at.mean(), at);
     if (is_pointlike(belief)) {
-      return {centre.mean, std::pow(link_slope(likelihood, belief), 2) * at.variance(), centre.variance};
+      return {centre.mean, std::pow(link_slope(likelihood, belief, scratch), 2) * at.variance(), centre.variance};
     }
     Moments<double> sums;
     for_moment_nodes(likelihood, at, scratch, [&](double z, double weight) {
@@ -151,9 +151,9 @@ void expected_moments_backward(const L& likelihood, const Belief& belief, const 
     };
     if (is_pointlike(belief)) {
       add_node(0, 1);
-      *adjoint.variance += weights.variance_weight * std::pow(link_slope(likelihood, belief), 2);
+      *adjoint.variance += weights.variance_weight * std::pow(link_slope(likelihood, belief, scratch), 2);
     } else {
-      for_moment_nodes(likelihood, Site<double>(belief), scratch, add_node);
+      for_moment_nodes(likelihood, Site<double>(belief, scratch), scratch, add_node);
     }
   }
 }
@@ -161,7 +161,7 @@ void expected_moments_backward(const L& likelihood, const Belief& belief, const 
 /// E P(Y ≤ y | f)
 template <Likelihood L>
 double expected_cdf(const L& likelihood, double y, const Belief& belief, Scratch& scratch) {
-  const Site<double> at(belief);
+  const Site<double> at(belief, scratch);
   if constexpr (HasExpectedCdf<L>) {
     return likelihood.expected_cdf(y, at);
   } else {

@@ -41,11 +41,11 @@ struct Gaussian {
   }
 
   double term(Objective objective, double y, const detail::Belief& belief, double weight, detail::BeliefAdjoint adjoint,
-              Gradient gradient, Scratch&) const {
+              Gradient gradient, Scratch& scratch) const {
     // The belief's variance adds to the squared residual in the ELBO, and to the noise in the predictive density.
     const bool elbo = objective == Objective::elbo;
     const double residual = y - *belief.mean;
-    const double total = noise(belief) + (elbo ? 0 : *belief.variance);
+    const double total = noise(Site<double>(belief, scratch)) + (elbo ? 0 : *belief.variance);
     if (total == 0) {
       detail::fail("likelihood.variance is 0, where this model's objective is not finite; give a value above zero");
     }
@@ -68,10 +68,10 @@ struct Gaussian {
   }
 
   detail::GaussianMixture gaussians(const detail::Mixture& mixture, Scratch& scratch) const {
+    const double added = noise(Site<double>(mixture.first, scratch));
     const std::span parts = scratch.array<detail::WeightedGaussian>(mixture.components);
     for (Index c = 0; c < mixture.components; ++c) {
-      parts[detail::unsign(c)] = {1 / static_cast<double>(mixture.components), *mixture[c].mean,
-                                  std::sqrt(*mixture[c].variance + noise(mixture.first))};
+      parts[detail::unsign(c)] = {1, *mixture[c].mean, std::sqrt(*mixture[c].variance + added)};
     }
     return detail::GaussianMixture(parts);
   }
@@ -82,7 +82,6 @@ struct Gaussian {
   S noise(const Site<S>& at) const {
     return factor(at.column()) * at(variance) + at.known_noise();
   }
-  double noise(const detail::Belief& belief) const { return noise(Site<double>(belief)); }
 };
 
 }  // namespace gpstack

@@ -31,7 +31,12 @@ struct WeightedGaussian {
 
 class GaussianMixture {
  public:
-  explicit GaussianMixture(std::span<const WeightedGaussian> parts) : parts_(parts), origin_(parts.front().mean) {}
+  /// Scales the weights to add up to 1.
+  explicit GaussianMixture(std::span<WeightedGaussian> parts) : parts_(parts), origin_(parts.front().mean) {
+    double total = 0;
+    for (const WeightedGaussian& part : parts) total += part.weight;
+    for (WeightedGaussian& part : parts) part.weight /= total;
+  }
 
   double cdf(double y) const { return cdf_from_origin(y - origin_); }
 

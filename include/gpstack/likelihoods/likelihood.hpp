@@ -47,6 +47,8 @@ template <class L>
 concept HasMixtureMoments = requires { &L::mixture_moments; };
 template <class L>
 concept HasMixtureDensity = requires { &L::mixture_log_density; };
+template <class L>
+concept HasMixtureCdf = requires { &L::mixture_cdf; };
 /// The predictive distribution is a mixture of Gaussians.
 template <class L>
 concept HasGaussians = requires { &L::gaussians; };
@@ -75,7 +77,7 @@ inline constexpr LikelihoodTraits traits_of{
     .gaussian = requires(const L& l){{l.gaussian_noise()} -> std::same_as<const Parameter&>;
 }
 , .laplace = requires(const L& l) { l.curvature(0.0, 0.0); }, .classifier = requires { requires L::classifier; },
-    .has_cdf = HasCdf<L> || HasExpectedCdf<L> || HasGaussians<L>,
+    .has_cdf = HasCdf<L> || HasExpectedCdf<L> || HasMixtureCdf<L> || HasGaussians<L>,
     .takes_known_noise = requires { requires L::takes_known_noise; }
 };  // namespace gpstack
 

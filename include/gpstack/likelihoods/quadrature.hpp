@@ -105,20 +105,17 @@ struct LogGammaRule {
   double shape{};
   double step{};
 
-  /// The log weight of the node at 0.
-  double log_peak() const { return 0.5 * std::log(shape) - log_root_two_pi - stirling_error(shape) + std::log(step); }
   /// Both ends follow from bounds on eᵘ − 1 − u.
   Index first() const { return -steps_to(std::min(depth() + std::min(std::sqrt(2 * depth()), 1.0), 600.0)); }
   Index last() const { return steps_to(std::log1p(depth() + std::sqrt(2 * depth()))); }
   Index size() const { return last() - first() + 1; }
 
-  /// Calls visit(u, weight).
+  /// Calls visit(u, weight). The weights are not normalised.
   template <std::invocable<double, double> Visit>
   void for_nodes(const Visit& visit) const {
-    const double peak = log_peak();
     for (Index j = first(), end = last(); j <= end; ++j) {
       const double u = static_cast<double>(j) * step;
-      visit(u, std::exp(peak - shape * (std::expm1(u) - u)));
+      visit(u, std::exp(-shape * (std::expm1(u) - u)));
     }
   }
 

@@ -35,8 +35,8 @@ struct Recording {
 template <Differentiable S>
 class Site {
  public:
-  explicit Site(const detail::Belief& belief, detail::Recording* recording = nullptr)
-      : belief_(belief), recording_(recording) {}
+  Site(const detail::Belief& belief, Scratch& scratch, detail::Recording* recording = nullptr)
+      : belief_(belief), scratch_(&scratch), recording_(recording) {}
 
   /// The parameter's value for this column.
   S operator()(const Parameter& parameter) const {
@@ -50,6 +50,8 @@ class Site {
   S variance(Index latent = 0) const { return read(belief_.variance, &detail::BeliefAdjoint::variance, latent); }
   double known_noise() const { return belief_.known_noise; }
   Index column() const { return belief_.column; }
+  /// For temporaries. Open no frame around a read of this site.
+  Scratch& scratch() const { return *scratch_; }
 
  private:
   S read(const double* values, [[maybe_unused]] double* detail::BeliefAdjoint::* adjoints, Index latent) const {
@@ -62,6 +64,7 @@ class Site {
   }
 
   detail::Belief belief_;
+  Scratch* scratch_;
   detail::Recording* recording_;
 };
 
@@ -75,7 +78,7 @@ double differentiate(const Formula& formula, const Belief& belief, double weight
   Tape& tape = scratch.tape();
   tape.clear();
   Recording recording{adjoint, gradient, &scratch};
-  const Taped result = formula(Site<Taped>(belief, &recording));
+  const Taped result = formula(Site<Taped>(belief, scratch, &recording));
   tape.sweep(result.link.node, weight);
   for (const TapedRead* read = recording.last; read != nullptr; read = read->previous) {
     *read->adjoint += tape.adjoint(read->node);

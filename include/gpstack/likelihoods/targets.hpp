@@ -78,15 +78,16 @@ inline void start_by_role(const Named& entry, const LikelihoodStart& start) {
 /// where the link gives the targets' mean, or else at 0.
 template <Likelihood L>
 Scales probe_link(const L& likelihood, const Scales& targets) {
+  Scratch scratch;
   Scales scales = Scales::standard(targets.size());
   for (Index j = 0; j < targets.size(); ++j) {
     const double zero = 0;
     const Belief belief{.mean = &zero, .variance = &zero, .column = j};
     const auto link = [&](double f) {
       if constexpr (HasMoments<L, double>) {
-        return moments_given(likelihood, f, Site<double>(belief)).mean;
+        return moments_given(likelihood, f, Site<double>(belief, scratch)).mean;
       } else {
-        return likelihood.expected_moments(Site<double>({.mean = &f, .variance = &zero, .column = j})).mean;
+        return likelihood.expected_moments(Site<double>({.mean = &f, .variance = &zero, .column = j}, scratch)).mean;
       }
     };
     const double centre = targets.centre(j);

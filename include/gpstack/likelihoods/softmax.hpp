@@ -1,0 +1,239 @@
+// The likelihood of any number of classes.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <span>
+#include <string>
+
+#include "gpstack/core/random.hpp"
+#include "gpstack/likelihoods/quadrature.hpp"
+#include "gpstack/likelihoods/targets.hpp"
+
+namespace gpstack {
+namespace detail {
+
+/// One belief's logits at a draw of standard normals, and their softmax. It lives in the caller's frame.
+class Logits {
+ public:
+  Logits(Index classes, Scratch& scratch) : classes_(scratch.array<Class>(classes)) {}
+
+  void believe(const Belief& belief) {
+    stride_ = belief.stride;
+    for (Index k = 0; k < size(); ++k) at(k) = {belief.mean[k * stride_], std::sqrt(belief.variance[k * stride_])};
+  }
+  void draw(const double* z) {
+    z_ = z;
+    top_ = -unbounded;
+    for (Index k = 0; k < size(); ++k) top_ = std::max(top_, logit(k));
+    total_ = 0;
+    for (Index k = 0; k < size(); ++k) total_ += at(k).odds = std::exp(logit(k) - top_);
+    inverse_total_ = 1 / total_;
+  }
+  double probability(Index k) const { return at(k).odds * inverse_total_; }
+  double log_probability(Index k) const { return logit(k) - top_ - std::log(total_); }
+
+  /// Gathers `weight` times the derivatives of log_probability(label), which `flush` hands on.
+  void backward(Index label, double weight) {
+    for (Index k = 0; k < size(); ++k) {
+      const double slope = weight * ((k == label ? 1 : 0) - probability(k));
+      at(k).mean_adjoint += slope;
+      at(k).deviation_adjoint += slope * z_[k];
+    }
+  }
+  void flush(BeliefAdjoint adjoint) const {
+    for (Index k = 0; k < size(); ++k) {
+      adjoint.mean[k * stride_] += at(k).mean_adjoint;
+      if (at(k).deviation > 0) adjoint.variance[k * stride_] += 0.5 * at(k).deviation_adjoint / at(k).deviation;
+    }
+  }
+
+ private:
+  struct Class {
+    double mean{};
+    double deviation{};
+    double odds{};
+    double mean_adjoint{};
+    double deviation_adjoint{};
+  };
+
+  Index size() const { return std::ssize(classes_); }
+  Class& at(Index k) const { return classes_[unsign(k)]; }
+  double logit(Index k) const { return at(k).mean + at(k).deviation * z_[k]; }
+
+  std::span<Class> classes_;
+  const double* z_{};
+  Index stride_{};
+  double top_{};
+  double total_{};
+  double inverse_total_{};
+};
+
+/// The sizes |z| of a standard normal at evenly spaced quantiles, in order, with a mean square of exactly 1.
+inline const std::array<double, 1024>& normal_sizes() {
+  static const std::array<double, 1024> sizes = [] {
+    std::array<double, 1024> levels{};
+    double squares = 0;
+    for (std::size_t i = 0; i < levels.size(); ++i) {
+      levels[i] = -normal_quantile((static_cast<double>(i) + 0.5) / 2048);
+      squares += levels[i] * levels[i];
+    }
+    for (double& level : levels) level *= std::sqrt(1024 / squares);
+    return levels;
+  }();
+  return sizes;
+}
+
+/// Fills the columns in fours, a, −a, b, −b, where in each row a large |a| goes with a small |b|.
+inline void draw_in_fours(View<double> z, std::uint64_t key) {
+  const std::array<double, 1024>& sizes = normal_sizes();
+  Random random(key);
+  for (Index j = 0; j < z.cols; j += 4) {
+    for (Index k = 0; k < z.rows; ++k) {
+      const std::uint64_t bits = random.bits();
+      z(k, j) = sizes[bits % 1024] * (static_cast<int>((bits >> 10U) & 2U) - 1);
+      z(k, j + 2) = sizes[1023 - bits % 1024] * (static_cast<int>((bits >> 12U) & 2U) - 1);
+      z(k, j + 1) = -z(k, j);
+      z(k, j + 3) = -z(k, j + 2);
+    }
+  }
+}
+
+}  // namespace detail
+
+/// P(y = k | f) = exp(fₖ) / Σ exp(fⱼ), for labels 0 to C − 1, with a latent and a predicted output for each class.
+struct Softmax {
+  /// C. At 0 it follows from the largest label.
+  Index classes{};
+  /// Set by `initialize`: the standard normal draws of every prediction, with a row for each class.
+  Matrix draws{};
+
+  static constexpr bool classifier = true;
+  static constexpr Index most_classes = 1000;
+
+  static std::string describe() { return "softmax"; }
+  bool accepts(double y) const { return detail::is_count(y) && y < static_cast<double>(label_limit()); }
+  std::string expects() const {
+    return detail::text("whole-number labels from 0 to ", label_limit() - 1,
+                        label_limit() == most_classes ? " at most, numbered without gaps" : "");
+  }
+
+  LatentLayout initialize(const LikelihoodStart& start) {
+    const Index saved = start.saved_latents;
+    if (classes != 0 && saved != 0 && classes != saved) {
+      detail::fail("likelihood.classes is ", classes, ", but the saved model has ", saved, "; leave it unset");
+    }
+    const Index stated = classes != 0 ? classes : saved;
+    if (stated != 0 && (stated < 2 || stated > most_classes)) {
+      detail::fail("likelihood.classes is ", stated, "; it must be from 2 to ", most_classes,
+                   ", or 0 to follow the labels");
+    }
+    detail::check_targets(Softmax{.classes = stated}, view(start.targets), 0);
+    Index count = stated != 0 ? stated : std::max<Index>(draws.rows(), 2);
+    for (Index i = 0; i < start.targets.size(); ++i) {
+      if (!std::isnan(start.targets(i))) count = std::max(count, static_cast<Index>(start.targets(i)) + 1);
+    }
+    if (count != draws.rows()) draws = detail::balanced_normals(prediction_draws, count, 0).transpose();
+    return {
+        .latents = count, .located = count, .outputs = count, .scales = Scales::standard(count * start.scales.size())};
+  }
+
+  /// The derivatives are exact for the draws of the key. The log of a mean is biased by few draws, so it takes more.
+  double term(Objective objective, double y, const detail::Belief& belief, double weight, detail::BeliefAdjoint adjoint,
+              Gradient, Scratch& scratch) const {
+    const bool elbo = objective == Objective::elbo;
+    const auto label = static_cast<Index>(y);
+    const Scratch::Frame frame(scratch);
+    const View<double> z = scratch.matrix<double>(draws.rows(), elbo ? 4 : 16);
+    const auto count = static_cast<double>(z.cols);
+    detail::draw_in_fours(z, belief.key);
+    detail::Logits logits(draws.rows(), scratch);
+    logits.believe(belief);
+    detail::LogSum<> total;
+    for (Index j = 0; j < z.cols && !elbo; ++j) {
+      logits.draw(z.col(j));
+      total.add(logits.log_probability(label));
+    }
+    const double log_total = elbo ? 0 : total.value();
+    double sum = 0;
+    for (Index j = 0; j < z.cols; ++j) {
+      logits.draw(z.col(j));
+      const double log_probability = logits.log_probability(label);
+      sum += log_probability;
+      logits.backward(label, weight * (elbo ? 1 / count : std::exp(log_probability - log_total)));
+    }
+    logits.flush(adjoint);
+    return elbo ? sum / count : log_total - std::log(count);
+  }
+
+  void mixture_moments(const detail::Mixture& mixture, std::span<Moments<double>> out, Scratch& scratch) const {
+    std::ranges::fill(out, Moments<double>{});
+    double count = 0;
+    for_draws(mixture, scratch, [&](const detail::Logits& logits, Index, bool) {
+      const double share = 1 / ++count;
+      for (Index k = 0; k < draws.rows(); ++k) {
+        Moments<double>& y = out[detail::unsign(k)];
+        const double p = logits.probability(k);
+        const double step = p - y.mean;
+        y.mean += share * step;
+        y.epistemic += step * (p - y.mean);
+        y.aleatoric += p * (1 - p);
+      }
+    });
+    for (Moments<double>& y : out) y = {y.mean, y.epistemic / count, y.aleatoric / count};
+  }
+
+  /// The variance of a class's indicator is p (1 − p), so both weights act through its probability p.
+  void mixture_moments_backward(const detail::Mixture& mixture, Index output, double mean_weight,
+                                double variance_weight, detail::BeliefAdjoint first, Scratch& scratch) const {
+    const double p = std::exp(mixture_log_density(static_cast<double>(output), mixture, scratch));
+    const double weight = (mean_weight + variance_weight * (1 - 2 * p)) / draws_in(mixture);
+    for_draws(mixture, scratch, [&](detail::Logits& logits, Index c, bool last) {
+      logits.backward(output, weight * logits.probability(output));
+      if (last) logits.flush({first.mean + c, first.variance + c});
+    });
+  }
+
+  double mixture_log_density(double y, const detail::Mixture& mixture, Scratch& scratch) const {
+    if (!accepts(y)) return std::isnan(y) ? y : -detail::unbounded;
+    detail::LogSum<> sum;
+    for_draws(mixture, scratch, [&](const detail::Logits& logits, Index, bool) {
+      sum.add(logits.log_probability(static_cast<Index>(y)));
+    });
+    return sum.value() - std::log(draws_in(mixture));
+  }
+
+ private:
+  static constexpr Index prediction_draws = 1024;
+
+  Index label_limit() const {
+    if (draws.rows() > 0) return draws.rows();
+    return classes >= 2 && classes <= most_classes ? classes : most_classes;
+  }
+
+  /// The components share out the fixed draws in antithetic pairs, so that many cost little more than one.
+  static Index draws_each(const detail::Mixture& mixture) {
+    return 2 * detail::divide_up(prediction_draws / 2, mixture.components);
+  }
+  static double draws_in(const detail::Mixture& mixture) {
+    return static_cast<double>(draws_each(mixture) * mixture.components);
+  }
+
+  /// Calls visit(logits, component, whether this is the component's last draw).
+  template <std::invocable<detail::Logits&, Index, bool> Visit>
+  void for_draws(const detail::Mixture& mixture, Scratch& scratch, const Visit& visit) const {
+    const Scratch::Frame frame(scratch);
+    detail::Logits logits(draws.rows(), scratch);
+    const Index each = draws_each(mixture);
+    for (Index c = 0; c < mixture.components; ++c) {
+      logits.believe(mixture[c]);
+      for (Index j = 0; j < each; ++j) {
+        logits.draw(view(draws).col((c * each + j) % prediction_draws));
+        visit(logits, c, j + 1 == each);
+      }
+    }
+  }
+};
+
+}  // namespace gpstack
