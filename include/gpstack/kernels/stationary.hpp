@@ -1,11 +1,10 @@
 // Kernels of the scaled distance. They share this one implementation, and differ by a profile of r².
 #pragma once
 
-#include <cmath>
 #include <string>
 
 #include "gpstack/core/autodiff.hpp"
-#include "gpstack/kernels/kernel.hpp"
+#include "gpstack/kernels/settings.hpp"
 #include "gpstack/linalg/distances.hpp"
 
 namespace gpstack {
@@ -18,9 +17,7 @@ struct ScaledInputs {
 
   static void initialize(Parameter& lengthscale, Parameter& origin, const KernelStart& start) {
     check_count(lengthscale, start.name("lengthscale"), start.columns(), "input column");
-    // Twins start at 1, 1/4, 4, 1/16 ... times the usual length.
-    const int quarters = (start.twin + 1) / 2 * (start.twin % 2 == 0 ? 1 : -1);
-    lengthscale.start_at(start.scales.spread * (start.lengthscale * std::pow(4.0, quarters)));
+    lengthscale.start_at(start.scales.spread * (start.lengthscale * twin_factor(start.twin)));
     lengthscale.measure_in(start.scales.spread);
     origin.mutable_value() = start.scales.centre;
   }

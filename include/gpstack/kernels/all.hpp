@@ -1,0 +1,20 @@
+// Every kernel, their compositions and the gradient checker. The parser is in runtime.hpp.
+#pragma once
+
+#include "gpstack/kernels/any_kernel.hpp"
+#include "gpstack/kernels/arc_cosine.hpp"
+#include "gpstack/kernels/check_gradients.hpp"
+#include "gpstack/kernels/composition.hpp"
+#include "gpstack/kernels/constant.hpp"
+#include "gpstack/kernels/coregion.hpp"
+#include "gpstack/kernels/function.hpp"
+#include "gpstack/kernels/linear.hpp"
+#include "gpstack/kernels/matern.hpp"
+#include "gpstack/kernels/network.hpp"
+#include "gpstack/kernels/on.hpp"
+#include "gpstack/kernels/periodic.hpp"
+#include "gpstack/kernels/polynomial.hpp"
+#include "gpstack/kernels/rational_quadratic.hpp"
+#include "gpstack/kernels/rbf.hpp"
+#include "gpstack/kernels/spectral_mixture.hpp"
+#include "gpstack/kernels/warp.hpp"

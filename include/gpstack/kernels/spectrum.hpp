@@ -1,0 +1,143 @@
+// The frequencies at which targets repeat along one input column: the starting points of periodic kernels.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <complex>
+#include <numbers>
+#include <utility>
+#include <vector>
+
+#include "gpstack/kernels/kernel.hpp"
+
+namespace gpstack::detail {
+
+inline constexpr double two_pi = 2 * std::numbers::pi;
+
+using Series = std::vector<std::pair<double, double>>;
+
+/// (x, y) in order of x, with the targets of a repeated x averaged.
+inline Series sorted_series(const KernelStart& start, Index column) {
+  Series points;
+  if (start.targets.size() != start.inputs.rows()) return points;
+  for (Index i = 0; i < start.targets.size(); ++i) {
+    const double x = start.inputs(i, column);
+    if (std::isfinite(x) && std::isfinite(start.targets(i))) points.emplace_back(x, start.targets(i));
+  }
+  std::sort(points.begin(), points.end());
+  Series merged;
+  double repeats = 0;
+  for (const auto& [x, y] : points) {
+    if (merged.empty() || merged.back().first != x) {
+      merged.emplace_back(x, y);
+      repeats = 1;
+    } else {
+      merged.back().second += (y - merged.back().second) / ++repeats;
+    }
+  }
+  return merged;
+}
+
+/// In place, for a length that is a power of two.
+inline void fourier_transform(std::vector<std::complex<double>>& z) {
+  const std::size_t n = z.size();
+  for (std::size_t i = 1, reversed = 0; i < n; ++i) {
+    std::size_t bit = n / 2;
+    for (; (reversed & bit) != 0; bit /= 2) reversed ^= bit;
+    reversed ^= bit;
+    if (i < reversed) std::swap(z[i], z[reversed]);
+  }
+  for (std::size_t half = 1; half < n; half *= 2) {
+    const std::complex<double> turn = std::polar(1.0, -std::numbers::pi / static_cast<double>(half));
+    for (std::size_t first = 0; first < n; first += 2 * half) {
+      std::complex<double> phase = 1;
+      for (std::size_t i = first; i < first + half; ++i, phase *= turn) {
+        const std::complex<double> odd = z[i + half] * phase;
+        z[i + half] = z[i] - odd;
+        z[i] += odd;
+      }
+    }
+  }
+}
+
+/// Entries of a spectrum for each cycle over the span of the data.
+inline constexpr Index bins_per_cycle = 4;
+
+/// |∫ exp(−iωx) dy|² up to the Nyquist frequency of the median spacing. Steps in y are not divided by steps in x, which
+/// would magnify the noise of close points. Their linear trend is removed, and a Hann window tapers them.
+inline std::vector<double> difference_spectrum(const Series& series) {
+  const double span = series.back().first - series.front().first;
+  const double rise = series.back().second - series.front().second;
+  std::vector<double> gaps;
+  for (std::size_t i = 1; i < series.size(); ++i) gaps.push_back(series[i].first - series[i - 1].first);
+  const auto median = gaps.begin() + std::ssize(gaps) / 2;
+  std::nth_element(gaps.begin(), median, gaps.end());
+  const double most_steps = std::min(8 * static_cast<double>(series.size()), 32768.0);
+  const auto steps = static_cast<std::size_t>(std::round(std::min(span / *median, most_steps)));
+
+  const std::size_t cells = std::bit_ceil(4 * steps);
+  std::vector<std::complex<double>> grid(cells * bins_per_cycle);
+  for (std::size_t i = 1; i < series.size(); ++i) {
+    const double width = (series[i].first - series[i - 1].first) / span;
+    const double place = (series[i - 1].first - series.front().first) / span + width / 2;
+    const double step = (series[i].second - series[i - 1].second - rise * width) * (1 - std::cos(two_pi * place));
+    const double position = place * static_cast<double>(cells);
+    const auto cell = static_cast<std::size_t>(position);
+    const double beyond = position - static_cast<double>(cell);
+    grid[cell] += step * (1 - beyond);
+    grid[cell + 1] += step * beyond;
+  }
+  fourier_transform(grid);
+  std::vector<double> power(steps * bins_per_cycle / 2);
+  for (std::size_t k = 0; k < power.size(); ++k) power[k] = std::norm(grid[k]);
+  return power;
+}
+
+/// The frequencies of the peaks, best first; none without targets. Differencing suppresses a trend but magnifies fast
+/// noise, so peaks that stand clear of their neighbourhood come first. Among those, power / frequency puts a
+/// fundamental before its harmonics.
+inline std::vector<double> spectral_peaks(const KernelStart& start, Index column) {
+  const Series series = sorted_series(start, column);
+  if (series.size() < 6) return {};
+  const double span = series.back().first - series.front().first;
+  if (!std::isfinite(span)) return {};
+  const std::vector<double> power = difference_spectrum(series);
+  const Index bins = std::ssize(power);
+  const auto around = [&](Index k, Index reach) {
+    return std::pair{power.begin() + std::max<Index>(k - reach, 0), power.begin() + std::min(k + reach + 1, bins)};
+  };
+  // Noise has exponentially distributed power, whose largest value is about log(bins) / log 2 medians.
+  const double clear = (std::log(static_cast<double>(bins)) + 3) / std::numbers::ln2;
+  double rounding = 0;
+  for (const auto& point : series) rounding += 1e-24 * point.second * point.second;
+
+  Series ranked;
+  std::vector<double> neighbours;
+  for (Index k = 3 * bins_per_cycle / 2; k + 1 < bins; ++k) {
+    const double height = power[unsign(k)];
+    const auto [near_first, near_last] = around(k, 2 * bins_per_cycle);
+    if (!(height > rounding) || std::max_element(near_first, near_last) != power.begin() + k) continue;
+    const auto [first, last] = around(k, std::clamp(k / 2, 6 * bins_per_cycle, 64 * bins_per_cycle));
+    neighbours.assign(first, last);
+    const auto median = neighbours.begin() + std::ssize(neighbours) / 2;
+    std::nth_element(neighbours.begin(), median, neighbours.end());
+    // The top of the parabola through three amplitudes.
+    const double left = std::sqrt(power[unsign(k - 1)] / height);
+    const double right = std::sqrt(power[unsign(k + 1)] / height);
+    const double bend = 2 - left - right;
+    const double cycles = (static_cast<double>(k) + (bend > 0 ? (right - left) / (2 * bend) : 0)) / bins_per_cycle;
+    ranked.emplace_back(height > clear * *median ? -height / cycles : *median / height, cycles / span);
+  }
+  std::sort(ranked.begin(), ranked.end());
+  std::vector<double> frequencies;
+  for (const auto& peak : ranked) frequencies.push_back(peak.second);
+  return frequencies;
+}
+
+/// Peak number `rank`. Past the last, periods of one, a half, a third ... of `spread` stand in.
+inline double frequency_of_rank(const std::vector<double>& peaks, Index rank, double spread) {
+  return rank < std::ssize(peaks) ? peaks[unsign(rank)] : static_cast<double>(rank + 1) / spread;
+}
+
+}  // namespace gpstack::detail
