@@ -66,19 +66,20 @@ inline const std::array<Node, 19>& normal_rule() {
 }
 
 /// Calls visit(x, weight) for x ~ N(mean, deviation²), to integrate a function that bends within `width` of x = 0 (its
-/// singularities are at ±i width). Under a wide belief the nodes are x = deviation · asinh(ratio · sinh u) for even
+/// singularities are at ±i width). Under a wide belief the nodes are x = deviation · asinh(grade · sinh u) for even
 /// steps of u, which closes in on the bend geometrically.
 template <std::invocable<double, double> Visit>
 void for_graded_nodes(double mean, double deviation, double width, const Visit& visit) {
   constexpr double reach = 6.3;
-  constexpr double step = 0.55;
+  constexpr double step = 0.5;
   const double ratio = std::max(width / deviation, 1e-12);
   const double centre = mean / deviation;
-  if (!(ratio < 2.2 && std::abs(centre) < reach + 1)) {
+  if (!(ratio < 2.5 && std::abs(centre) < reach + 1)) {
     for (const Node& node : normal_rule()) visit(mean + deviation * node.z, node.weight);
     return;
   }
-  const double grade = std::min(ratio, 1.0);
+  // Below sin(ratio), the grade keeps the singularities π / 2 from the real line of u. At 1 the steps are even.
+  const double grade = ratio > 1.6 ? 1 : 0.6 * std::min(ratio, 1.0);
   const double growth = std::exp(step);
   const double first = std::floor(std::asinh(std::sinh(centre - reach) / grade) / step);
   for (double e = std::exp(first * step), t = -unbounded; t < centre + reach; e *= growth) {
