@@ -226,5 +226,25 @@ TEST_CASE("a user's likelihood gets its name, parameters and latent scales by de
   CHECK_THAT(message_of(three_scales), mentions("likelihood.scale has 3 values"));
 }
 
+/// Adds the optional members.
+struct PositiveNoise : WaitingTime {
+  Parameter variance{};
+
+  void visit(const Visitor& visitor) { visitor("variance", variance, role::noise); }
+  static std::string describe() { return "positive"; }
+  static bool accepts(double y) { return y > 0; }
+  static std::string expects() { return "times above zero"; }
+};
+
+TEST_CASE("a user's likelihood may name itself, check targets and have a noise that follows their units") {
+  Rig rig = Rig::of(PositiveNoise{}, start_from(Vector{{10, 30}}));
+  CHECK_THAT(rig.get("variance")(0), WithinRel(10, 1e-14));
+  rig.likelihood->initialize(start_from(Vector{{100, 300}}));
+  CHECK_THAT(rig.get("variance")(0), WithinRel(10, 1e-14));
+  CHECK(rig.parameters().begin()->parameter->unit(0, 0) == 1e4);
+  CHECK_THAT(refusal_of(rig.likelihood, Vector{{1, 0}}),
+             mentions("row 11 is 0; the positive likelihood expects times"));
+}
+
 }  // namespace
 }  // namespace gpstack::test

@@ -81,7 +81,8 @@ struct Rig {
     Vector parameters{};
   };
   Term term(Objective objective, double y, double weight = 1) const {
-    Term term{0, Matrix::Zero(1, mean.cols()), Matrix::Zero(1, mean.cols()), Vector::Zero(4)};
+    const Matrix zeros = Matrix::Zero(mean.rows(), mean.cols());
+    Term term{0, zeros, zeros, Vector::Zero(4)};
     term.value = likelihood->term(objective, y, mixture().first, weight, {term.mean.data(), term.variance.data()},
                                   {term.parameters.data()}, scratch());
     return term;

@@ -5,6 +5,7 @@
 #include <array>
 #include <cmath>
 #include <numbers>
+#include <optional>
 #include <span>
 
 #include "gpstack/core/function_ref.hpp"
@@ -130,9 +131,35 @@ inline Peak climb(Curve h, double start) {
   return best;
 }
 
+/// A shortcut for `log_expectation` where l is gentle: two interleaved rules of even steps agree, both ends are
+/// negligible, and no spike at the hint has slipped between the nodes.
+inline std::optional<double> log_expectation_if_gentle(Curve l, double hint,
+                                                       const FunctionRef<void(double, double)>* visit) {
+  constexpr double step = 0.35;
+  std::array<double, 45> heights{};
+  const auto z_of = [](std::size_t i) { return step * (static_cast<double>(i) - 22); };
+  for (std::size_t i = 0; i < heights.size(); ++i) heights[i] = l(z_of(i)) - 0.5 * z_of(i) * z_of(i);
+  const double top = *std::ranges::max_element(heights);
+  const double at_hint = l(hint) - 0.5 * hint * hint;
+  if (std::abs(hint) < z_of(43)) {
+    const auto i = static_cast<std::size_t>(hint / step + 22);
+    if (at_hint > std::max(heights[i], heights[i + 1]) + 0.1) return std::nullopt;
+  } else if (at_hint > top - negligible_log) {
+    return std::nullopt;
+  }
+  std::array<double, 2> sums{};
+  for (std::size_t i = 0; i < heights.size(); ++i) sums[i % 2] += heights[i] = std::exp(heights[i] - top);
+  if (!(std::abs(sums[0] - sums[1]) + heights.front() + heights.back() < 1e-8 * sums[0])) return std::nullopt;
+  for (std::size_t i = 0; i < heights.size() && visit != nullptr; i += 2) {
+    if (heights[i] > 1e-16) (*visit)(z_of(i), heights[i] / sums[0]);
+  }
+  return top + std::log(step * (sums[0] + sums[1])) - log_root_two_pi;
+}
+
 /// log E exp(l(z)) for z ~ N(0, 1). The integrand may peak near the belief, near the top of l (which `hint` may be
 /// close to), or at both. Unless it is empty, `visit` gets each node that counts and its share of the integral.
 inline double log_expectation(Curve l, double hint, const FunctionRef<void(double, double)>* visit, Scratch& scratch) {
+  if (const std::optional<double> quick = log_expectation_if_gentle(l, hint, visit)) return *quick;
   const Scratch::Frame frame(scratch);
   const auto h = [&](double z) { return l(z) - 0.5 * z * z; };
   const double top_of_l = climb(l, std::isfinite(hint) && l(hint) > l(0) ? hint : 0).z;

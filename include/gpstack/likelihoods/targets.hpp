@@ -4,6 +4,8 @@
 #include <cmath>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "gpstack/likelihoods/likelihood.hpp"
 
@@ -61,12 +63,14 @@ inline void start_noise(Parameter& parameter, std::string_view name, const Likel
   start_by_column(parameter, name, start.noise_share * variance, variance);
 }
 
+inline bool is_variance(const Named& entry) { return entry.role.about == Role::About::outputs && entry.logarithmic(); }
+
 /// For what a likelihood's own `initialize` left out. A variance starts as noise does, other positive values at 1, and
 /// the rest at 0.
 inline void start_by_role(const Named& entry, const LikelihoodStart& start) {
   Parameter& parameter = *entry.parameter;
   const Index columns = start.scales.size();
-  if (entry.role.about == Role::About::outputs && entry.logarithmic()) {
+  if (is_variance(entry)) {
     if (!parameter.has_unit() || !parameter.is_set()) start_noise(parameter, entry.name, start);
   } else {
     parameter.start_at(Vector::Constant(columns, entry.logarithmic() ? 1 : 0));
@@ -118,10 +122,13 @@ LatentLayout start_likelihood(L& likelihood, const LikelihoodStart& start) {
   if constexpr (requires { requires std::same_as<decltype(likelihood.initialize(start)), LatentLayout>; }) {
     return likelihood.initialize(start);
   } else {
-    if constexpr (requires { likelihood.initialize(start); }) likelihood.initialize(start);
-    if constexpr (Visitable<L>) {
-      for (const Named& entry : parameters_of(likelihood, "likelihood.")) start_by_role(entry, start);
+    std::vector<Named> entries;
+    if constexpr (Visitable<L>) entries = parameters_of(likelihood, "likelihood.");
+    for (const Named& entry : entries) {
+      if (is_variance(entry)) entry.parameter->measure_in(Matrix());  // forgets the unit of earlier targets
     }
+    if constexpr (requires { likelihood.initialize(start); }) likelihood.initialize(start);
+    for (const Named& entry : entries) start_by_role(entry, start);
     return {.scales = probe_link(likelihood, start.scales)};
   }
 }
