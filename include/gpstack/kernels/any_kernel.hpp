@@ -46,6 +46,10 @@ template <Precision T, class Base>
 struct WithPasses : Base {
   using Base::Base;
   using Base::kernel;
+  // The passes in the other precision would otherwise be hidden, and compilers warn of that.
+  using Other = KernelPasses<std::conditional_t<std::is_same_v<T, double>, float, double>>;
+  using Other::diagonal, Other::features, Other::tile;
+  using Other::diagonal_backward, Other::features_backward, Other::tile_backward;
 
   void features(View<const double> x, View<T> f, Scratch& scratch) const override { kernel.features(x, f, scratch); }
   void tile(Pair<T> pair, View<T> k, Scratch& scratch) const override { kernel.tile(pair, k, scratch); }
