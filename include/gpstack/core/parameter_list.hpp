@@ -78,13 +78,23 @@ class ParameterList {
     for (const Named& entry : entries_) entry.parameter->restart();
   }
 
-  /// Gives every entry a place in the flat gradient, from `first` on, and returns the end.
-  Index assign_slots(Index first = 0) const {
+  /// Gives every entry a place in the flat gradient, the exclusive ones last, and returns its size.
+  Index assign_slots() const {
+    Index next_shared = 0;
+    Index next_exclusive = shared_size();
     for (const Named& entry : entries_) {
-      entry.parameter->slot_ = first;
-      first += entry.parameter->size();
+      Index& next = entry.role.exclusive ? next_exclusive : next_shared;
+      entry.parameter->slot_ = next;
+      next += entry.parameter->size();
     }
-    return first;
+    return next_exclusive;
+  }
+
+  /// The size of the start of the gradient, of which each task keeps its own copy.
+  Index shared_size() const {
+    Index size = 0;
+    for (const Named& entry : entries_) size += entry.role.exclusive ? 0 : entry.parameter->size();
+    return size;
   }
 
   /// Σ log prior over the learned parameters. Its derivatives are added to the gradient.

@@ -29,6 +29,8 @@ struct Role {
   bool hidden{};
   /// Square lower triangular blocks, side by side.
   bool triangular{};
+  /// Each entry's gradient is written by one task only, so threads need no copies of it.
+  bool exclusive{};
 };
 
 namespace role {

@@ -53,6 +53,21 @@ void add_scaled(View<T> out, ConstView<T> a, T scale = 1) {
   });
 }
 
+/// Groups of a fixed size, which compilers vectorise at any level of optimisation.
+template <Precision T>
+void narrow(View<T> out, View<const double> a) {
+  dispatch<T>([=](auto) GPSTACK_INLINE {
+    constexpr Index group = 8;
+    for (Index j = 0; j < a.cols; ++j) {
+      Index i = 0;
+      for (; i + group <= a.rows; i += group) {
+        for (Index n = i; n < i + group; ++n) out(n, j) = static_cast<T>(a(n, j));
+      }
+      for (; i < a.rows; ++i) out(i, j) = static_cast<T>(a(i, j));
+    }
+  });
+}
+
 template <Precision T>
 void zero_above_diagonal(View<T> a) {
   for (Index j = 1; j < a.cols; ++j) std::fill_n(a.col(j), std::min(j, a.rows), T{0});
@@ -63,6 +78,18 @@ void mirror_lower(View<T> a) {
   for (Index j = 1; j < a.cols; ++j) {
     for (Index i = 0; i < j; ++i) a(i, j) = a(j, i);
   }
+}
+
+template <Precision T>
+void mirror_upper(View<T> a) {
+  for (Index j = 0; j < a.cols; ++j) {
+    for (Index i = j + 1; i < a.rows; ++i) a(i, j) = a(j, i);
+  }
+}
+
+template <Precision T>
+void transpose(View<T> out, ConstView<T> a) {
+  out.assign_transposed(a);
 }
 
 template <Precision T>

@@ -139,6 +139,7 @@ struct Strip {
   using T = typename Isa::Scalar;
   using Value = Pack<Isa, Count>;
   static constexpr Index lanes = Isa::lanes;
+  static constexpr Index rows = Count * lanes;
 
   Index first{};
   /// The lanes in use in the last register.

@@ -18,7 +18,7 @@ struct Product {
   Shape left{Shape::full};
   /// The shape of B itself, not of what is passed.
   Shape right{Shape::full};
-  /// If lower, entries above the diagonal may be skipped.
+  /// The half of C that is wanted. The other half may hold anything afterwards.
   Shape result{Shape::full};
 };
 
@@ -46,10 +46,11 @@ struct ProductLoop {
     const Index step = divide_up(depth, divide_up(depth, chunk));
     for (Index k0 = 0; k0 < depth; k0 += step) {
       for (Index i0 = 0; i0 < c.rows; i0 += height) {
-        const Index i1 = std::min(i0 + height, c.rows);
-        const Index columns = how.result == Shape::lower ? std::min(i1, c.cols) : c.cols;
-        for (Index j = 0; j < columns; j += product_width) {
+        const Index bottom = std::min(i0 + height, c.rows);
+        const Index columns = how.result == Shape::lower ? std::min(bottom, c.cols) : c.cols;
+        for (Index j = how.result == Shape::upper ? i0 : 0; j < columns; j += product_width) {
           const Index i = how.result == Shape::lower ? std::max(i0, j / lanes * lanes) : i0;
+          const Index i1 = how.result == Shape::upper ? std::min(bottom, j + product_width) : bottom;
           const Index begin = std::max(how.left == Shape::upper ? i : 0, how.right == Shape::lower ? j : 0);
           const Index end = std::min({how.left == Shape::lower ? i1 : depth,
                                       how.right == Shape::upper ? j + product_width : depth, k0 + step, depth});
@@ -128,16 +129,16 @@ template <Precision T>
 void add_transposed_product(T* y, ConstView<T> a, const T* x, T scale) {
   dispatch<T>([=]<class Isa>(Isa isa) GPSTACK_INLINE {
     for (Index j = 0; j < a.cols; ++j) {
-      Pack<Isa, Isa::height> tall = T{0};
-      Pack<Isa, 1> rest = T{0};
+      Pack<Isa, Isa::height> total = T{0};
       for_each_strip(isa, a.rows, [&]<class S>(S strip) GPSTACK_INLINE {
-        if constexpr (std::is_same_v<ValueOf<S>, decltype(tall)>) {
-          tall = fma(strip.load(a.col(j)), strip.load(x), tall);
-        } else {
-          rest = fma(strip.load(a.col(j)), strip.load(x), rest);
+        const auto left = strip.load(a.col(j));
+        const auto right = strip.load(x);
+        GPSTACK_UNROLL
+        for (Index i = 0; i < S::rows / S::lanes; ++i) {
+          Isa::add_product(total.registers[i], left.registers[i], right.registers[i]);
         }
       });
-      y[j] += scale * (sum(tall) + sum(rest));
+      y[j] += scale * sum(total);
     }
   });
 }

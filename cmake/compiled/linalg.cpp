@@ -1,0 +1,5 @@
+// The hot loops, compiled once.
+#include "gpstack/models/compiled.hpp"
+
+GPSTACK_INSTANTIATE_LINALG(, double)
+GPSTACK_INSTANTIATE_LINALG(, float)

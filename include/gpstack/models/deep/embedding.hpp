@@ -1,0 +1,49 @@
+// Latent inputs: each row's x is unknown, with a standard normal prior and a Gaussian q of its own.
+#pragma once
+
+#include <cmath>
+#include <span>
+
+#include "gpstack/core/parameter_list.hpp"
+
+namespace gpstack::detail {
+
+struct Embedding {
+  /// Rows × latent dimensions.
+  Parameter mean{};
+  Parameter variance{};
+
+  void visit(const Visitor& visitor) {
+    visitor("mean", mean, {.exclusive = true});
+    visitor("variance", variance, {.sign = Role::Sign::positive, .exclusive = true});
+  }
+
+  /// Draws x for these rows, and returns their KL from the prior.
+  double draw(std::span<const Index> ids, View<const double> normals, View<double> x) const {
+    double kl = 0;
+    for (Index d = 0; d < x.cols; ++d) {
+      for (Index i = 0; i < x.rows; ++i) {
+        const double m = mean.value()(ids[unsign(i)], d);
+        const double v = variance.value()(ids[unsign(i)], d);
+        x(i, d) = m + std::sqrt(v) * normals(i, d);
+        kl += 0.5 * (m * m + v - std::log(v) - 1);
+      }
+    }
+    return kl;
+  }
+
+  /// Adds the gradient of what x's adjoint stands for, less `weight` times the KL. No id may be in a batch twice.
+  void draw_backward(std::span<const Index> ids, View<const double> normals, View<const double> dx, double weight,
+                     Gradient gradient) const {
+    for (Index d = 0; d < dx.cols; ++d) {
+      for (Index i = 0; i < dx.rows; ++i) {
+        const Index id = ids[unsign(i)];
+        const double v = variance.value()(id, d);
+        gradient.matrix(mean)(id, d) += dx(i, d) - weight * mean.value()(id, d);
+        gradient.matrix(variance)(id, d) += 0.5 * (dx(i, d) * normals(i, d) / std::sqrt(v) - weight * (1 - 1 / v));
+      }
+    }
+  }
+};
+
+}  // namespace gpstack::detail

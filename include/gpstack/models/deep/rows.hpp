@@ -1,0 +1,112 @@
+// Where a deep fit's rows come from, and the hook through which several processes share one fit.
+#pragma once
+
+#include <cstdint>
+#include <numeric>
+#include <vector>
+
+#include "gpstack/likelihoods/interface.hpp"
+#include "gpstack/linalg/kmeans.hpp"
+#include "gpstack/models/data.hpp"
+
+namespace gpstack::detail {
+
+/// NaN in y is a missing value. The ids key each row's random numbers, and find its latent input if it has one.
+struct IndexedRows {
+  Data data{};
+  std::vector<Index> ids{};
+
+  static IndexedRows all_of(Data data) {
+    std::vector<Index> ids(unsign(data.rows()));
+    std::iota(ids.begin(), ids.end(), Index{0});
+    return {std::move(data), std::move(ids)};
+  }
+  static IndexedRows some_of(const Data& data, const std::vector<Index>& ids) {
+    const bool noise = data.known_noise.size() > 0;
+    return {{rows_of(data.x, ids), rows_of(data.y, ids), noise ? rows_of(data.known_noise, ids) : Matrix()}, ids};
+  }
+};
+
+/// What a fit must know of all its rows before it starts.
+struct Summary {
+  static constexpr Index most_sampled = 16384;
+
+  Index rows{};
+  /// In random order if it is not all of them. It includes each target's largest, so no class is overlooked.
+  IndexedRows sample{};
+  Scales inputs{};
+  Scales targets{};
+  /// Tells these rows from others.
+  std::uint64_t key{};
+
+  static Summary of(const Data& data) {
+    std::vector<Index> ids(unsign(std::min(data.rows(), most_sampled)));
+    for (Index i = 0; i < std::ssize(ids); ++i) {
+      ids[unsign(i)] = data.rows() > most_sampled ? permuted(i, data.rows(), 0) : i;
+    }
+    for (Index d = 0; d < data.y.cols() && data.rows() > most_sampled; ++d) {
+      const Index largest = std::max_element(&data.y(0, d), &data.y(0, d) + data.rows()) - &data.y(0, d);
+      if (std::find(ids.begin(), ids.end(), largest) == ids.end()) ids.push_back(largest);
+    }
+    return {data.rows(), IndexedRows::some_of(data, ids), Scales::of(data.x), Scales::of(data.y), data.key()};
+  }
+};
+
+class TrainingRows {
+ public:
+  virtual ~TrainingRows() = default;
+
+  virtual const Summary& summary() const = 0;
+  /// Throws if the likelihood cannot take a target.
+  virtual void check(const LikelihoodInterface& likelihood) const = 0;
+  /// This process's part of the step's batch of `size` rows. Returns how many rows each of them stands for.
+  virtual double fill(Index step, Index size, std::uint64_t seed, IndexedRows& batch) = 0;
+
+  /// Whether this process adds the KL terms, which must count once.
+  virtual bool adds_kl() const { return true; }
+  /// Sums the objective and the gradient over the processes. False if one of them has asked to stop, and then all do.
+  virtual bool reduce(double& /*objective*/, Vector& /*gradient*/, const ParameterList&) { return true; }
+  /// This process asks to stop. True if it may at once, false if it must wait for the next `reduce`.
+  virtual bool request_stop() { return true; }
+};
+
+/// Each epoch is a new permutation, of which a remainder too short for a batch is left out. A step costs the same
+/// whatever the number of rows.
+class RowsInMemory : public TrainingRows {
+ public:
+  explicit RowsInMemory(Data data) : data_(std::move(data)), summary_(Summary::of(data_)) {
+    data_.x.transposeInPlace();  // so that a row is one visit to memory
+  }
+
+  const Summary& summary() const override { return summary_; }
+  void check(const LikelihoodInterface& likelihood) const override { likelihood.check(view(data_.y), 0); }
+
+  double fill(Index step, Index size, std::uint64_t seed, IndexedRows& batch) override {
+    const Index rows = data_.rows();
+    size = std::min(size, rows);
+    batch.ids.resize(unsign(size));
+    batch.data.x.resize(size, data_.x.rows());
+    batch.data.y.resize(size, data_.y.cols());
+    batch.data.known_noise.resize(data_.known_noise.size() > 0 ? size : 0, data_.y.cols());
+    if (size == 0) return 0;
+    const Index per_epoch = rows / size;
+    const std::uint64_t key = key_of(seed, step / per_epoch);
+    for (Index i = 0; i < size; ++i) {
+      batch.ids[unsign(i)] = size == rows ? i : permuted(step % per_epoch * size + i, rows, key);
+    }
+    for (Index i = 0; i < size; ++i) {
+      const Index id = batch.ids[unsign(i)];
+      for (Index d = 0; d < data_.x.rows(); ++d) batch.data.x(i, d) = data_.x(d, id);
+      for (Index d = 0; d < data_.y.cols(); ++d) batch.data.y(i, d) = data_.y(id, d);
+      if (data_.known_noise.size() > 0) batch.data.known_noise.row(i) = data_.known_noise.row(id);
+    }
+    return static_cast<double>(rows) / static_cast<double>(size);
+  }
+
+ private:
+  /// With x transposed.
+  Data data_;
+  Summary summary_;
+};
+
+}  // namespace gpstack::detail

@@ -1,0 +1,223 @@
+// Fitting an exact GP: L-BFGS on the log marginal likelihood, from one start or several.
+#pragma once
+
+#include <limits>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "gpstack/models/exact/diagnosis.hpp"
+#include "gpstack/models/exact/gradient.hpp"
+#include "gpstack/models/parameter_access.hpp"
+#include "gpstack/optimize/lbfgs.hpp"
+
+namespace gpstack::detail {
+
+/// All that a stopped fit needs to go on. Its states hold no solution.
+template <Precision T>
+struct ExactSearch {
+  struct Run {
+    std::shared_ptr<const ExactState<T>> start{};
+    Lbfgs lbfgs;
+    Index steps{};
+  };
+
+  std::uint64_t key{};
+  std::shared_ptr<const ExactState<T>> before{};
+  /// Run 0 starts from the current values if `warm`, the next from the data if `fresh`, and the rest at random.
+  bool warm{};
+  bool fresh{};
+  Index run{};
+  std::optional<Run> current{};
+  std::optional<Run> best{};
+  FitReport report{};
+};
+
+/// The objective as a function of the coordinates. It keeps its last solution, which is usually the one to keep.
+template <Precision T>
+class ExactObjective {
+ public:
+  /// Goes on with other parts, in the same memory.
+  void use(const std::shared_ptr<const ExactState<T>>& start) {
+    if (std::exchange(start_, start) == start) return;
+    state_ = std::make_shared<ExactState<T>>(*start);
+    parameters_.emplace(*state_);
+    coordinates_.emplace(*parameters_);
+    solved_at_.reset();
+  }
+  const Coordinates& coordinates() const { return *coordinates_; }
+
+  double evaluate(const Vector& point, Vector& slopes) {
+    try {
+      solve(point);
+    } catch (const NumericalError&) {
+      failure_ = std::current_exception();
+      return -std::numeric_limits<double>::infinity();
+    }
+    Vector gradient =
+        gradient_(state_->kernel, state_->head, *state_->data, solution_, state_->gradient_size, workers_);
+    const double value = solution_.evidence + parameters_->log_prior({gradient.data()});
+    slopes = coordinates_->slopes(gradient);
+    return value;
+  }
+
+  std::shared_ptr<ExactState<T>> finish(const Vector& point) {
+    gradient_ = {};
+    if (!solved_at_ || *solved_at_ != point) solve(point);
+    state_->solution = std::make_shared<Solution<T>>(std::move(solution_));
+    return state_;
+  }
+
+  [[noreturn]] void give_up() const {
+    if (failure_) std::rethrow_exception(failure_);
+    fail<NumericalError>("fit: the gradient is not finite at any start; check the parts' formulas and starting values");
+  }
+
+ private:
+  void solve(const Vector& point) {
+    solved_at_.reset();
+    coordinates_->set(point);
+    Solver<T>(state_->kernel, state_->head, *state_->data, solution_, workers_).solve();
+    solved_at_ = point;
+  }
+
+  std::shared_ptr<const ExactState<T>> start_;
+  std::shared_ptr<ExactState<T>> state_;
+  std::optional<ParameterList> parameters_;
+  std::optional<Coordinates> coordinates_;
+  std::optional<Vector> solved_at_;
+  Solution<T> solution_;
+  EvidenceGradient<T> gradient_;
+  Workers workers_;
+  std::exception_ptr failure_;
+};
+
+/// Values learned on other data may sit on a plateau, so a fit with no step count also tries a fresh start.
+template <Precision T>
+ExactSearch<T> plan_search(const ExactState<T>& state, const Data& data, const FitOptions& options, std::uint64_t key) {
+  auto before = std::make_shared<ExactState<T>>(state);
+  before->solution.reset();
+  before->stopped.reset();
+  const bool fits = state.learned && data.x.cols() == state.head.inputs() && data.y.cols() == state.head.targets();
+  const bool moved = fits && (state.head.input_scales.get().differs_from(Scales::of(data.x)) ||
+                              state.head.target_scales.get().differs_from(Scales::of(data.y)));
+  const bool warm = fits && !(moved && options.steps);
+  return {key, std::move(before), warm, !warm || (!options.steps && state.learned_on != data.key())};
+}
+
+template <Precision T>
+std::shared_ptr<ExactState<T>> starting_state(const ExactSearch<T>& search, const std::shared_ptr<const Data>& data,
+                                              std::uint64_t seed) {
+  auto start = std::make_shared<ExactState<T>>(*search.before);
+  start->head.output_scale.restart();
+  start->take(data, !search.warm || search.run > 0);
+  const Index restart = search.run + 1 - Index{search.warm} - Index{search.fresh};
+  if (restart <= 0) return start;
+  // Every other restart first comes back to the data's own scales, in case a given start is hopeless.
+  const Coordinates coordinates{ParameterList(*start)};
+  Random random(key_of(seed, restart));
+  for (Index i = 0; i < coordinates.size(); ++i) {
+    const Coordinate& c = coordinates[i];
+    const double centre = c.logarithmic && restart % 2 == 1 ? std::clamp(c.get(), -4.0, 0.0) : c.get();
+    c.set(std::clamp(centre + (c.logarithmic ? 1 : 0.1) * random.normal(), c.lower, c.upper));
+  }
+  return start;
+}
+
+/// Carries the search on through its runs. False if the callback stopped it.
+template <Precision T>
+bool continue_search(ExactSearch<T>& search, ExactObjective<T>& objective, const std::shared_ptr<const Data>& data,
+                     const FitOptions& options, const Stopwatch& stopwatch) {
+  constexpr Index most_steps = 1000;
+  const Index runs = Index{search.warm} + Index{search.fresh} + options.restarts;
+  const auto function = [&](const Vector& point, Vector& slopes) {
+    ++search.report.evaluations;
+    return objective.evaluate(point, slopes);
+  };
+  for (; search.run < runs; ++search.run, search.current.reset()) {
+    const auto start = search.current ? search.current->start : starting_state(search, data, options.seed);
+    objective.use(start);
+    if (!search.current) {
+      const Coordinates& all = objective.coordinates();
+      search.current = {start, Lbfgs(function, all.get(), all.lower(), all.upper())};
+    }
+    Lbfgs& lbfgs = search.current->lbfgs;
+    const Index limit = options.steps ? share_of_steps(*options.steps, search.run, runs) : most_steps;
+    bool going = true;
+    while (going && search.current->steps < limit && (options.steps || lbfgs.status() == Lbfgs::Status::moving)) {
+      lbfgs.step(function);
+      ++search.current->steps;
+      search.report.history.push_back(lbfgs.value());
+      const Progress now{++search.report.steps, options.steps.value_or(0), lbfgs.value(), stopwatch.seconds()};
+      going = !options.progress || options.progress(now);
+    }
+    if (lbfgs.status() != Lbfgs::Status::failed && (!search.best || lbfgs.value() >= search.best->lbfgs.value())) {
+      search.best = search.current;
+    }
+    if (!going) return false;
+  }
+  return true;
+}
+
+template <Precision T>
+std::shared_ptr<ExactState<T>> fit_exact(const ExactState<T>& state, Data rows, const FitOptions& options,
+                                         FitReport& report) {
+  const Stopwatch stopwatch;
+  check_options(options, rows.rows());
+  check_exact_memory<T>(rows.rows(), 2);
+  const auto data = std::make_shared<const Data>(std::move(rows));
+  const std::uint64_t key = fit_key(data->key(), options);
+  ExactSearch<T> search =
+      state.stopped && state.stopped->key == key ? *state.stopped : plan_search(state, *data, options, key);
+  ExactObjective<T> objective;
+  bool stopped = false;
+  Team::lead(threads_for(Factor<T>::parallel_operations(data->rows())),
+             [&] { stopped = !continue_search(search, objective, data, options, stopwatch); });
+  if (!search.best) objective.give_up();
+
+  const Lbfgs& best = search.best->lbfgs;
+  objective.use(search.best->start);
+  const std::shared_ptr<ExactState<T>> result = objective.finish(best.point());
+  result->learned = true;
+  result->learned_on = data->key();
+  report = search.report;
+  report.objective = best.value();
+  report.converged = !stopped && best.status() != Lbfgs::Status::moving;
+  report.stop = best.status() == Lbfgs::Status::stalled ? Stop::stalled : Stop::converged;
+  if (!report.converged) report.stop = stopped ? Stop::callback : Stop::step_limit;
+  if (stopped) result->stopped = std::make_shared<const ExactSearch<T>>(std::move(search));
+  diagnose(*result, report);
+  report.seconds = stopwatch.seconds();
+  return result;
+}
+
+template <Precision T>
+std::shared_ptr<ExactState<T>> condition_exact(const ExactState<T>& state, Data rows, FitReport& report) {
+  const Stopwatch stopwatch;
+  check_exact_memory<T>(rows.rows(), 1);
+  auto next = std::make_shared<ExactState<T>>(state);
+  next->take(std::make_shared<const Data>(std::move(rows)), !state.learned);
+  // Values that the user gave in full hold for every target column as they stand.
+  const ParameterList parameters(*next);
+  const bool all_given = std::all_of(parameters.begin(), parameters.end(), [](const Named& entry) {
+    return entry.role.about != Role::About::outputs || entry.parameter->is_given() || !entry.learned();
+  });
+  Parameter& scale = next->head.output_scale;
+  if (all_given && !state.learned && !scale.is_given()) scale.mutable_value().setOnes();
+  next->refresh();
+  report = {.converged = true, .objective = next->solution->evidence};
+  diagnose(*next, report);
+  report.seconds = stopwatch.seconds();
+  return next;
+}
+
+template <Precision T>
+Evaluation exact_objective(const ExactState<T>& state) {
+  check_exact_memory<T>(state.data->rows(), 1);
+  Workers workers;
+  return evaluation_of(
+      state, state.solution->evidence,
+      EvidenceGradient<T>()(state.kernel, state.head, *state.data, *state.solution, state.gradient_size, workers));
+}
+
+}  // namespace gpstack::detail

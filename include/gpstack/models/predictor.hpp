@@ -1,0 +1,155 @@
+// Predictions one point at a time, for control loops and optimisers.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "gpstack/models/model.hpp"
+
+namespace gpstack {
+
+/// Derivatives with respect to the input, outputs × inputs, in the units of the data.
+struct Slopes {
+  Matrix mean{};
+  /// Of the whole variance. With `Gaussian` noise that is also the epistemic variance's.
+  Matrix variance{};
+};
+
+struct PredictorOptions {
+  /// Paths through a deep model's hidden layers; the model's own number if unset. Latency is proportional to it.
+  std::optional<Index> draws{};
+};
+
+/// A snapshot of a model, which nothing done to the model afterwards affects. It has its own scratch space, so each
+/// thread needs its own copy. It starts no threads, and once the caller's results have their size it does not allocate.
+/// A prediction is a deterministic, smooth function of the input.
+class Predictor {
+ public:
+  template <AnyModel M>
+  explicit Predictor(const M& model, const PredictorOptions& options = {}) : state_(detail::Access::state(model)) {
+    state_->require_ready("Predictor");
+    draws_ = options.draws ? detail::base_draws(*options.draws, state_->hidden_width()) : state_->draws;
+    warm_up();
+  }
+  Predictor(const Predictor& other) : state_(other.state_), draws_(other.draws_) { warm_up(); }
+  Predictor(Predictor&&) noexcept = default;
+  Predictor& operator=(const Predictor& other) { return *this = Predictor(other); }
+  Predictor& operator=(Predictor&&) noexcept = default;
+  ~Predictor() = default;
+
+  /// x is a row or a column. With `Gaussian` noise this skips the variance, and so costs an exact GP O(n), not O(n²).
+  template <Dense X>
+  void mean(const X& x, Vector& result) {
+    take(x);
+    mean_here(result);
+  }
+  /// Each member is 1 × outputs.
+  template <Dense X>
+  void predict(const X& x, Prediction& result) {
+    take(x);
+    predict_here(result);
+  }
+  template <Dense X>
+  void gradient(const X& x, Slopes& slopes) {
+    gradient(x, spare_, slopes);
+  }
+  /// Both, for the price of the gradient.
+  template <Dense X>
+  void gradient(const X& x, Prediction& prediction, Slopes& slopes) {
+    take(x);
+    gradient_here(prediction, slopes);
+  }
+
+ private:
+  const detail::Head& head() const { return state_->head; }
+
+  template <Dense X>
+  void take(const X& x) {
+    if (x.size() != x_.size() || std::min(x.rows(), x.cols()) != 1) {
+      detail::fail("Predictor: x is ", x.rows(), " x ", x.cols(), "; give one point, a vector of ", x_.size());
+    }
+    for (Index d = 0; d < x_.size(); ++d) {
+      x_(d) = static_cast<double>(x.rows() == 1 ? x.derived().coeff(0, d) : x.derived().coeff(d, 0));
+    }
+    detail::check_finite(view(x_), "x");
+  }
+
+  /// Runs every path once, so that the scratch has all the memory that they take.
+  void warm_up() {
+    x_ = state_->typical_input();
+    Vector mean;
+    Slopes slopes;
+    mean_here(mean);
+    predict_here(spare_);
+    gradient_here(spare_, slopes);
+    scratch_.tape().reserve_headroom();
+  }
+
+  detail::Beliefs latents(bool with_variance) {
+    detail::Beliefs beliefs = detail::Beliefs::zeros(draws_.rows(), head().latents(), scratch_);
+    if (!with_variance) beliefs.variance = {};
+    state_->believe(view(x_), {&draws_}, beliefs, scratch_);
+    head().to_latents(view(x_), beliefs, scratch_);
+    return beliefs;
+  }
+
+  void write(detail::Beliefs beliefs, Prediction& result) {
+    detail::resize(result, 1, head().outputs());
+    for (Index column = 0; column < head().targets(); ++column) {
+      detail::write_moments(head(), 0, {head().belief(beliefs, 0, column), draws_.rows()}, result, scratch_);
+    }
+  }
+
+  void mean_here(Vector& result) {
+    const Scratch::Frame frame(scratch_);
+    const detail::FlushSubnormals flush;
+    const bool gaussian = head().likelihood->traits().gaussian;
+    const detail::Beliefs beliefs = latents(!gaussian);
+    if (!gaussian) write(beliefs, spare_);
+    result.resize(head().outputs());
+    for (Index o = 0; o < result.size(); ++o) {
+      result(o) = gaussian ? Eigen::Map<const Vector>(beliefs.mean.col(o), draws_.rows()).mean() : spare_.mean(o);
+    }
+  }
+
+  void predict_here(Prediction& result) {
+    const Scratch::Frame frame(scratch_);
+    const detail::FlushSubnormals flush;
+    write(latents(true), result);
+  }
+
+  void gradient_here(Prediction& prediction, Slopes& slopes) {
+    const Scratch::Frame frame(scratch_);
+    const detail::FlushSubnormals flush;
+    slopes.mean.setZero(head().outputs(), x_.size());
+    slopes.variance.setZero(head().outputs(), x_.size());
+    const Gradient unused{scratch_.array<double>(state_->shared_gradient_size).data()};
+    state_->differentiate(view(x_), {&draws_}, scratch_, [&](detail::Beliefs beliefs, auto pull_back) {
+      head().to_latents(view(x_), beliefs, scratch_);
+      write(beliefs, prediction);
+      for (Index output = 0; output < head().outputs(); ++output) {
+        const Index column = output / head().layout.outputs;
+        for (Matrix* const slope : {&slopes.mean, &slopes.variance}) {
+          const Scratch::Frame inner(scratch_);
+          const double of_mean = slope == &slopes.mean ? 1 : 0;
+          const detail::Beliefs adjoint = detail::Beliefs::zeros(draws_.rows(), head().latents(), scratch_);
+          head().likelihood->moments_backward({head().belief(beliefs, 0, column), draws_.rows()},
+                                              output % head().layout.outputs, of_mean, 1 - of_mean,
+                                              {adjoint.mean.col(column), adjoint.variance.col(column)}, scratch_);
+          const View<double> dx = view(*slope).row_range(output, 1);
+          head().to_latents_backward(view(x_), adjoint, dx, unused, scratch_);
+          pull_back(adjoint, dx);
+        }
+      }
+    });
+  }
+
+  std::shared_ptr<const detail::ModelState> state_;
+  Matrix draws_;
+  Matrix x_;
+  Prediction spare_;
+  Scratch scratch_;
+};
+
+}  // namespace gpstack

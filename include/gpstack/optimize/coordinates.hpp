@@ -1,0 +1,102 @@
+// The learned parameters as one vector without units, which is all that an optimiser sees.
+#pragma once
+
+#include <cmath>
+#include <limits>
+#include <vector>
+
+#include "gpstack/core/parameter_list.hpp"
+
+namespace gpstack::detail {
+
+/// One learned number. Its coordinate is log(value / unit) if it must be positive, and else (value − centre) / unit.
+struct Coordinate {
+  double* value{};
+  Index slot{};
+  double unit{1};
+  double centre{};
+  bool logarithmic{};
+  /// The user's bounds, on the value.
+  double least{};
+  double most{};
+  /// The range of the search, on the coordinate.
+  double lower{};
+  double upper{};
+
+  Coordinate(const Named& entry, Index row, Index col)
+      : value(&entry.parameter->mutable_value()(row, col)),
+        slot(entry.parameter->slot() + row + col * entry.parameter->value().rows()),
+        unit(entry.parameter->unit(row, col)),
+        centre(entry.parameter->centre(row, col)),
+        logarithmic(entry.logarithmic()),
+        least(entry.parameter->rules().lower),
+        most(entry.parameter->rules().upper) {
+    // A parameter of the user's own has no known unit, so nothing short of overflow is ruled out.
+    const bool known = entry.parameter->has_unit();
+    lower = !logarithmic || least > 0 ? of(least) : std::log(known ? entry.role.lowest : 1e-100);
+    upper = !logarithmic || std::isfinite(most) ? of(most) : std::log(known ? entry.role.highest : 1e100);
+    if (logarithmic && lower >= upper && least <= 0) lower = upper + std::log(entry.role.lowest);
+    if (lower >= upper && !std::isfinite(most)) upper = lower + std::log(entry.role.highest);
+  }
+
+  double of(double x) const { return logarithmic ? std::log(x / unit) : (x - centre) / unit; }
+  /// A variance that starts at zero has no logarithm, and starts just above it.
+  double get() const { return logarithmic && *value == 0 ? std::min(upper, std::log(1e-6)) : of(*value); }
+  /// A coordinate that has not moved keeps its value to the last bit: it may be a category's index.
+  void set(double u) const {
+    if (u != of(*value)) *value = std::clamp(logarithmic ? unit * std::exp(u) : centre + unit * u, least, most);
+  }
+  /// The derivative with respect to the coordinate, from those with respect to values.
+  double slope(const double* gradient) const { return gradient[slot] * (logarithmic ? *value : unit); }
+};
+
+inline void append_coordinates(std::vector<Coordinate>& coordinates, const Named& entry) {
+  const Matrix& value = entry.parameter->value();
+  for (Index col = 0; col < value.cols(); ++col) {
+    for (Index row = entry.role.triangular ? col % value.rows() : 0; row < value.rows(); ++row) {
+      coordinates.emplace_back(entry, row, col);
+    }
+  }
+}
+
+/// Points into the parameters, whose shapes must not change while it lives.
+class Coordinates {
+ public:
+  explicit Coordinates(const ParameterList& parameters) {
+    for (const Named& entry : parameters) {
+      if (entry.learned()) append_coordinates(all_, entry);
+    }
+  }
+
+  Index size() const { return std::ssize(all_); }
+  const Coordinate& operator[](Index i) const { return all_[unsign(i)]; }
+
+  Vector get() const {
+    return map([](const Coordinate& c) { return c.get(); });
+  }
+  void set(const Vector& point) const {
+    for (Index i = 0; i < size(); ++i) (*this)[i].set(point(i));
+  }
+  Vector slopes(const Vector& gradient) const {
+    return map([&](const Coordinate& c) { return c.slope(gradient.data()); });
+  }
+  /// The ranges, widened to take in the current point.
+  Vector lower() const {
+    return map([](const Coordinate& c) { return std::min(c.lower, c.get()); });
+  }
+  Vector upper() const {
+    return map([](const Coordinate& c) { return std::max(c.upper, c.get()); });
+  }
+
+ private:
+  template <class F>
+  Vector map(const F& f) const {
+    Vector result(size());
+    for (Index i = 0; i < size(); ++i) result(i) = f((*this)[i]);
+    return result;
+  }
+
+  std::vector<Coordinate> all_;
+};
+
+}  // namespace gpstack::detail

@@ -1,0 +1,148 @@
+// L-BFGS within a box, one step at a time. Its whole state is a value, so a stopped search can go on.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <deque>
+#include <limits>
+#include <utility>
+#include <vector>
+
+#include "gpstack/core/function_ref.hpp"
+#include "gpstack/core/types.hpp"
+
+namespace gpstack::detail {
+
+/// Maximises. Tolerances are absolute, as a log probability has no unit but shifts with the units of the data.
+class Lbfgs {
+ public:
+  /// The value at a point, which also sets the gradient. Where it is not finite, the search steps back.
+  using Function = FunctionRef<double(const Vector& point, Vector& gradient)>;
+  enum class Status : std::uint8_t { moving, converged, stalled, failed };
+
+  Lbfgs(Function function, Vector start, Vector lower, Vector upper)
+      : lower_(std::move(lower)), upper_(std::move(upper)), here_(evaluate(function, std::move(start))) {
+    status_ = !here_.finite() ? Status::failed : (is_flat() ? Status::converged : Status::moving);
+  }
+
+  const Vector& point() const { return here_.point; }
+  double value() const { return here_.value; }
+  Status status() const { return status_; }
+
+  /// Once it has stalled it stays where it is.
+  void step(Function function) {
+    if (stuck_ || status_ == Status::failed) return;
+    const double before = here_.value;
+    bool moved = search(function);
+    if (!moved && !history_.empty()) {
+      history_.clear();
+      moved = search(function);
+    }
+    stuck_ = !moved;
+    small_gains_ = here_.value - before < gain_tolerance ? small_gains_ + 1 : 0;
+    if (is_flat() || (moved && small_gains_ >= patience)) {
+      status_ = Status::converged;
+    } else if (moved || status_ != Status::converged) {
+      status_ = moved ? Status::moving : Status::stalled;
+    }
+  }
+
+ private:
+  static constexpr double gradient_tolerance = 1e-5;
+  static constexpr double gain_tolerance = 1e-5;
+  static constexpr int patience = 3;
+  static constexpr std::size_t memory = 30;
+  /// No coordinate moves further in a step: a leap lands on a plateau, where the gradient says nothing.
+  static constexpr double longest_move = 2;
+
+  struct Trial {
+    Vector point{};
+    double value{};
+    Vector gradient{};
+    bool finite() const { return std::isfinite(value) && gradient.allFinite(); }
+  };
+  struct Secant {
+    Vector move{};
+    /// The fall in the gradient.
+    Vector change{};
+  };
+
+  static Trial evaluate(Function function, Vector point) {
+    Trial trial{std::move(point)};
+    trial.value = function(trial.point, trial.gradient);
+    return trial;
+  }
+
+  /// Without the components that push against a wall of the box.
+  Vector inward(Vector direction) const {
+    for (Index i = 0; i < direction.size(); ++i) {
+      if (direction(i) < 0 ? here_.point(i) <= lower_(i) : here_.point(i) >= upper_(i)) direction(i) = 0;
+    }
+    return direction;
+  }
+  bool is_flat() const { return (inward(here_.gradient).array().abs() < gradient_tolerance).all(); }
+
+  /// The two-loop recursion, over the coordinates that are free to move.
+  Vector direction() const {
+    Vector d = inward(here_.gradient);
+    const Vector is_free = (d.array() == here_.gradient.array()).cast<double>();
+    std::vector<std::pair<Secant, double>> used;
+    for (auto secant = history_.rbegin(); secant != history_.rend(); ++secant) {
+      Secant s{secant->move.cwiseProduct(is_free), secant->change.cwiseProduct(is_free)};
+      if (!curves_down(s)) continue;
+      const double weight = s.move.dot(d) / s.move.dot(s.change);
+      d -= weight * s.change;
+      used.emplace_back(std::move(s), weight);
+    }
+    if (used.empty()) return d / std::max(1.0, d.norm());
+    d *= used.front().first.move.dot(used.front().first.change) / used.front().first.change.squaredNorm();
+    for (auto entry = used.rbegin(); entry != used.rend(); ++entry) {
+      const auto& [s, weight] = *entry;
+      d += (weight - s.change.dot(d) / s.move.dot(s.change)) * s.move;
+    }
+    return inward(d);
+  }
+  static bool curves_down(const Secant& s) { return s.move.dot(s.change) > 1e-10 * s.move.norm() * s.change.norm(); }
+
+  /// Shortens the step until it gains enough, or lengthens it while the slope stays steep (the Wolfe conditions).
+  bool search(Function function) {
+    const Vector d = direction();
+    const double slope = here_.gradient.dot(d);
+    if (!(slope > 0)) return false;
+    const double longest = longest_move / d.cwiseAbs().maxCoeff();
+    double length = std::min(1.0, longest);
+    Trial best = here_;
+    bool shortened = false;
+    for (int attempt = 0; attempt < 12 && length * slope > 1e-13; ++attempt) {
+      Trial trial = evaluate(function, (here_.point + length * d).cwiseMax(lower_).cwiseMin(upper_));
+      const Vector move = trial.point - here_.point;
+      const double promised = here_.gradient.dot(move);
+      if (trial.finite() && trial.value > best.value && trial.value - here_.value >= 1e-4 * promised) {
+        best = std::move(trial);
+        if (shortened || length >= longest || best.gradient.dot(move) < 0.9 * promised) break;
+        length = std::min(4 * length, longest);
+      } else if (best.value > here_.value) {
+        break;
+      } else {  // towards the top of the parabola through what is known
+        const double top = 0.5 * promised / (promised - (trial.value - here_.value));
+        length *= std::isfinite(top) ? std::clamp(top, 0.1, 0.5) : 0.1;
+        shortened = true;
+      }
+    }
+    if (!(best.value > here_.value)) return false;
+    history_.push_back({best.point - here_.point, here_.gradient - best.gradient});
+    if (history_.size() > memory) history_.pop_front();
+    here_ = std::move(best);
+    return true;
+  }
+
+  Vector lower_;
+  Vector upper_;
+  Trial here_;
+  std::deque<Secant> history_;
+  Status status_{};
+  int small_gains_{};
+  bool stuck_{};
+};
+
+}  // namespace gpstack::detail

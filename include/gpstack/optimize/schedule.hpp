@@ -1,0 +1,61 @@
+// The step size over a stochastic fit, and the rule that ends it.
+#pragma once
+
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "gpstack/core/types.hpp"
+
+namespace gpstack::detail {
+
+/// The rate is held while that pays, and then falls along a cosine, which averages the noise of the batches away.
+struct Schedule {
+  static constexpr Index window = 250;
+
+  /// Steps done.
+  Index step{};
+  /// The last step, and where the fall begins. A plateau brings both forward.
+  Index end{};
+  Index decay_from{};
+  /// The gain in the objective, from one window of steps to the next, below which it has levelled off; 0 for never.
+  double least_gain{};
+  bool levelled{};
+  /// Halved by each step that had to be undone.
+  double caution{1};
+
+  double window_sum{};
+  double best_window{-std::numeric_limits<double>::infinity()};
+  Index idle_windows{};
+
+  static Schedule of_length(Index steps, double least_gain = 0) {
+    return {.end = steps, .decay_from = steps / 3, .least_gain = least_gain};
+  }
+
+  bool done() const { return step >= end; }
+
+  /// The share of the full rate for the next step.
+  double factor() const {
+    constexpr double floor = 0.01;
+    if (step < decay_from) return caution;
+    const double progress = static_cast<double>(step - decay_from) / static_cast<double>(end - decay_from);
+    return caution * (floor + (1 - floor) * 0.5 * (1 + std::cos(std::numbers::pi * progress)));
+  }
+
+  /// Counts a step, with the objective that it saw.
+  void advance(double objective) {
+    window_sum += objective;
+    if (++step % window != 0) return;
+    const double mean = window_sum / window;
+    window_sum = 0;
+    idle_windows = mean > best_window + least_gain * static_cast<double>(idle_windows + 1) ? 0 : idle_windows + 1;
+    if (idle_windows == 0) best_window = mean;
+    if (least_gain > 0 && step < decay_from && idle_windows >= 2) {
+      decay_from = step;
+      end = 3 * step;
+      levelled = true;
+    }
+  }
+};
+
+}  // namespace gpstack::detail
