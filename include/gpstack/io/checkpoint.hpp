@@ -1,0 +1,109 @@
+// A stopped deep fit in a file: the schedule, Adam's moments and the units that they are in.
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <string_view>
+
+#include "gpstack/io/parameters.hpp"
+#include "gpstack/models/deep/state.hpp"
+
+namespace gpstack::detail {
+
+/// Calls visit(name in the file, field) for every field of a `Schedule`: a count, a number or a bool.
+template <class S, class Visit>
+void for_each_field(S& schedule, const Visit& visit) {
+  visit("step", schedule.step);
+  visit("end", schedule.end);
+  visit("decay_from", schedule.decay_from);
+  visit("least_gain", schedule.least_gain);
+  visit("levelled", schedule.levelled);
+  visit("caution", schedule.caution);
+  visit("window_sum", schedule.window_sum);
+  visit("best_window", schedule.best_window);
+  visit("idle_windows", schedule.idle_windows);
+}
+
+inline Schedule read_schedule(const SectionReader& in) {
+  Schedule schedule;
+  for_each_field(schedule, [&]<class Field>(std::string_view name, Field& field) {
+    if constexpr (std::same_as<Field, bool>) {
+      field = in.flag(name);
+    } else if constexpr (std::same_as<Field, Index>) {
+      field = in.count(name);
+    } else {
+      // A field may be infinite only where a new schedule's is.
+      const double value = in.any_numbers(name, 1)(0);
+      field = value == field ? value : in.finite(name, 1)(0);
+    }
+  });
+  if (schedule.caution <= 0 || schedule.caution > 1) in.refuse("caution", "must be above 0, and at most 1");
+  return schedule;
+}
+
+/// All but the best state. What belongs to a parameter has its name and shape, so the gradient's layout is free to
+/// change. Units are saved because a part may take them from rows or starting values that `load` does not have.
+inline void write_training(const Training& training, const ModelState& state, const SectionWriter& out) {
+  out.put("key", training.key);
+  out.put("run", training.run);
+  out.put("evaluations", training.evaluations);
+  out.put("undone", training.undone);
+  out.put("best_score", training.best_score);
+  out.put("has_best", training.best != nullptr);
+  Matrix history(std::ssize(training.history), 1);
+  std::copy(training.history.begin(), training.history.end(), history.data());
+  out.put("history", history);
+  for_each_field(training.schedule, [&](std::string_view name, auto field) { out.enter("schedule").put(name, field); });
+
+  for (const Named& entry : inspect(state)) {
+    if (entry.role.constant) continue;
+    const Parameter& parameter = *entry.parameter;
+    const auto put = [&](std::string_view section, FunctionRef<double(Index, Index)> at) {
+      Matrix values = parameter.value();
+      for (Index j = 0; j < values.cols(); ++j) {
+        for (Index i = 0; i < values.rows(); ++i) values(i, j) = at(i, j);
+      }
+      out.enter(section).put(entry.name, values);
+    };
+    const auto slot = [&](Index i, Index j) { return parameter.slot() + i + j * parameter.value().rows(); };
+    put("first_moment", [&](Index i, Index j) { return training.first_moment(slot(i, j)); });
+    put("second_moment", [&](Index i, Index j) { return training.second_moment(slot(i, j)); });
+    if (!parameter.has_unit()) continue;
+    put("unit", [&](Index i, Index j) { return parameter.unit(i, j); });
+    put("centre", [&](Index i, Index j) { return parameter.centre(i, j); });
+  }
+}
+
+/// Also gives the state's parameters the units that they had.
+inline Training read_training(ModelState& state, const SectionReader& in) {
+  const Matrix history = in.finite("history");
+  in.check_shape("history", history, history.rows());
+  Training training{.key = in.key("key"),
+                    .run = in.count("run"),
+                    .schedule = read_schedule(in.enter("schedule")),
+                    .first_moment = Vector::Zero(state.gradient_size),
+                    .second_moment = Vector::Zero(state.gradient_size),
+                    .history = {history.data(), history.data() + history.size()},
+                    .evaluations = in.count("evaluations"),
+                    .undone = in.count("undone"),
+                    .best_score = in.any_numbers("best_score", 1)(0)};
+
+  for (const Named& entry : ParameterList(state)) {
+    if (entry.role.constant) continue;
+    Parameter& parameter = *entry.parameter;
+    const Index rows = parameter.value().rows();
+    const Index cols = parameter.value().cols();
+    const Matrix first = in.finite("first_moment." + entry.name, rows, cols);
+    const Matrix second = in.any_numbers("second_moment." + entry.name, rows, cols);  // a square may have overflowed
+    for (Index i = 0; i < second.size(); ++i) {
+      if (!(second(i) >= 0)) in.refuse("second_moment." + entry.name, "has ", second(i), ", but must be zero or more");
+      training.first_moment(parameter.slot() + i) = first(i);
+      training.second_moment(parameter.slot() + i) = second(i);
+    }
+    if (!in.has("unit." + entry.name)) continue;
+    parameter.measure_in(in.finite("unit." + entry.name, rows, cols), in.finite("centre." + entry.name, rows, cols));
+  }
+  return training;
+}
+
+}  // namespace gpstack::detail
