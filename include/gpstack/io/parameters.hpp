@@ -47,6 +47,7 @@ inline void write_model(const ModelState& state, const SectionWriter& out) {
   out.put("learned", state.learned);
   for (const Named& entry : inspect(state)) {
     const Parameter& parameter = *entry.parameter;
+    if (!parameter.is_set() && entry.role.hidden) continue;
     if (!parameter.is_set()) fail("save: ", entry.name, " has no value; start it in its part's initialize");
     out.put(entry.name, parameter.value());
     out.put("rules." + entry.name, encode_rules(parameter));

@@ -1,0 +1,110 @@
+// Every release must open the files in version_1, whole, and predict what they did. Each holds, as metadata, the
+// predictions of the model that was saved. Never replace a file that has been released.
+//
+// With GPSTACK_WRITE_FILES set, the test first writes those that are missing, from simulated data.
+#include <cstdlib>
+#include <filesystem>
+#include <locale>
+
+#include "io/support.hpp"
+
+namespace gpstack::test::files {
+
+std::filesystem::path released(const std::string& name) {
+  return std::filesystem::path(__FILE__).parent_path() / "version_1" / (name + ".npz");
+}
+
+/// Exact in binary, so that the checkpoint knows its data on every machine.
+Sample lattice(Index rows) {
+  Sample sample{Matrix(rows, 2), Matrix(rows, 1)};
+  for (Index i = 0; i < rows; ++i) {
+    sample.x(i, 0) = static_cast<double>(i * 7 % 16) / 4;
+    sample.x(i, 1) = static_cast<double>(i * 5 % 13) / 2 - 3;
+    sample.y(i) = sample.x(i, 0) * (4 - sample.x(i, 0)) + sample.x(i, 1) / 2 + static_cast<double>(i % 3) / 8;
+  }
+  return sample;
+}
+
+/// Means above variances.
+template <AnyModel M>
+Matrix outlook(const M& model) {
+  const Prediction y = model.predict(Matrix{{0.3, -1.1}, {1.7, 0.4}, {2.9, 2.2}, {-1, 5}});
+  Matrix both(2 * y.mean.rows(), y.mean.cols());
+  both << y.mean, y.variance;
+  return both;
+}
+
+const FitOptions checkpoint_options{.steps = 20, .batch = 8, .restarts = 1, .seed = 1};
+
+/// Calls use(name, the model before its fit, the fit).
+template <class Use>
+void for_each_released(const Use& use) {
+  const Sample data = lattice(16);
+  const Periodic periodic{.period = bounded(4.0, 2, 8)};
+  const RBF rbf{.lengthscale = with_prior({}, prior::LogNormal{1, 1})};
+  use("exact", ExactGP{on({0}, periodic) * rbf + Linear{}, LinearMean{}, Gaussian{.variance = fixed(0.05)}},
+      [&](auto& gp) { gp.fit(data.x, data.y, {.steps = 10}); });
+  use("exact_updated", ExactGP{Matern52{}, ConstantMean{}, Gaussian{}}, [&](auto& gp) {
+    gp.fit(data.x.topRows(15), data.y.topRows(15), {.steps = 5});
+    gp.add(data.x.bottomRows(1), data.y.bottomRows(1));
+    gp.remove(0);
+  });
+  use("laplace", ExactGP{RBF{}, ConstantMean{}, Bernoulli{}},
+      [&](auto& gp) { gp.fit(data.x, (data.y.array() > 3).cast<double>(), {.steps = 5}); });
+  use("deep", DeepGP{Warp{Network{.widths = {2}}, RBF{}}, ConstantMean{}, Softmax{}, {.inducing = 4}},
+      [&](auto& deep) { deep.fit(data.x, data.labels(3), {.steps = 50, .batch = 8}); });
+  use("checkpoint", DeepGP{RBF{}, ConstantMean{}, Gaussian{}, {.inducing = 4}},
+      [&](auto& deep) { deep.fit(data.x, data.y, until(15, checkpoint_options)); });
+  use("latent", LatentGP{RBF{}, ConstantMean{}, Gaussian{}, {.latent = 2, .inducing = 4}},
+      [&](auto& latent) { latent.fit(simulate(12, 2, 3).y, {.steps = 30, .batch = 12}); });
+}
+
+template <AnyModel M, class Fit>
+void write_released(const std::string& name, M model, const Fit& fit) {
+  fit(model);
+  const Matrix predictions = outlook(model);
+  std::string numbers;
+  for (Index i = 0; i < predictions.size(); ++i) numbers += detail::text(predictions(i), ' ');
+  save(model, released(name), {{"predictions", numbers}});
+}
+
+TEST_CASE("the files of version 1 open, and predict what they did") {
+  for_each_released([](const std::string& name, auto model, const auto& fit) {
+    CAPTURE(name);
+    if (std::getenv("GPSTACK_WRITE_FILES") != nullptr && !exists(released(name))) write_released(name, model, fit);
+    load(model, released(name));
+    const FileInfo info = describe_file(released(name));
+    CHECK(info.version == 1);
+    const Matrix now = outlook(model);
+    std::istringstream numbers(info.metadata.at("predictions"));
+    numbers.imbue(std::locale::classic());
+    Matrix then = Matrix::Zero(now.rows(), now.cols());
+    for (Index i = 0; i < then.size(); ++i) REQUIRE(static_cast<bool>(numbers >> then(i)));
+    CHECK(largest_gap(now, then) < 1e-8);
+
+    // Nothing is lost on the way: values, rules, data and the checkpoint are all saved again.
+    const Archive old_file = Archive::read(released(name));
+    const Archive new_file = detail::archive_of(model, info.metadata);
+    for (const std::string& array : old_file.names()) {
+      CAPTURE(array);
+      if (array == "format_version" || message_of([&] { old_file.string(array); }).empty()) continue;
+      CHECK(same_bits(new_file.matrix(array), old_file.matrix(array)));
+    }
+  });
+}
+
+TEST_CASE("the checkpoint of version 1 resumes") {
+  DeepGP deep{RBF{}, ConstantMean{}, Gaussian{}};
+  load(deep, released("checkpoint"));
+  const Sample data = lattice(16);
+  FitOptions options = checkpoint_options;
+  std::vector<Index> steps;
+  options.progress = [&](const Progress& now) {
+    steps.push_back(now.step);
+    return true;
+  };
+  CHECK(std::isfinite(deep.fit(data.x, data.y, options).objective));
+  CHECK(steps == std::vector<Index>{16, 17, 18, 19, 20});
+}
+
+}  // namespace gpstack::test::files
