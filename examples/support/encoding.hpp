@@ -11,13 +11,15 @@
 
 namespace gpstack::examples {
 
-/// A column is given by its name, or else by its number from 1. Messages name these as --target, --inputs and
+/// A column is given by its name, or else by its number from 1; "a,b" is two, unless a column has that name. Messages
+/// name these as --target, --inputs and
 /// --categorical.
 struct EncodingOptions {
   std::vector<std::string> targets{};      ///< The last column if empty.
   std::vector<std::string> inputs{};       ///< All the others if empty.
   std::vector<std::string> categorical{};  ///< Columns that are categories even though they hold numbers.
   bool classes{};                          ///< The targets are class names, as text or numbers.
+  bool classes_if_text{};                  ///< They are if all of them are text or `categorical`.
   Conventions conventions{};
 };
 

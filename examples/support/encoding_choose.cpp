@@ -22,9 +22,21 @@ std::string describe(const Table& table, std::size_t column) {
   return text(table.file_name(), ": column ", cited(table.names()[column]));
 }
 
+std::vector<std::string> split_at_commas(const Table& table, const std::vector<std::string>& lists) {
+  std::vector<std::string> names;
+  for (std::string_view list : lists) {
+    while (!table.find(trim(list)) && list.find(',') != std::string_view::npos) {
+      names.emplace_back(list.substr(0, list.find(',')));
+      list.remove_prefix(names.back().size() + 1);
+    }
+    names.emplace_back(list);
+  }
+  return names;
+}
+
 Positions resolve(const Table& table, const std::vector<std::string>& wanted, std::string_view option) {
   Positions positions;
-  for (const std::string& given : wanted) {
+  for (const std::string& given : split_at_commas(table, wanted)) {
     const std::string_view name = trim(given);
     std::size_t number = 0;
     const bool numeric =
@@ -103,13 +115,16 @@ Encoding Encoding::choose(const Table& table, const EncodingOptions& options) {
   const Positions inputs = options.inputs.empty() ? default_inputs(table, targets, encoding.notes_)
                                                   : resolve(table, options.inputs, "--inputs");
 
+  const auto is_text = [&](std::size_t c) { return contains(categorical, c) || column_kind(table, c) == Kind::text; };
+  const bool classes = options.classes || (options.classes_if_text && std::ranges::all_of(targets, is_text));
+
   ColumnReader reader(table, options.conventions, {});
   std::vector<bool> complete(table.rows(), true);
   const auto examine = [&](std::size_t c, bool is_target) {
     Kind kind = column_kind(table, c);
     if (kind == Kind::missing) fail(describe(table, c), " is empty; choose other columns with --target and --inputs");
     if (contains(categorical, c)) kind = Kind::text;
-    if (is_target && kind == Kind::text && !options.classes) {
+    if (is_target && kind == Kind::text && !classes) {
       fail(table.place(0, c), ": the target holds text such as ", cited(table.cell(0, c)), ", not numbers; give ",
            "--likelihood bernoulli or softmax to classify, or choose another --target");
     }
@@ -118,7 +133,7 @@ Encoding Encoding::choose(const Table& table, const EncodingOptions& options) {
       if (kind == Kind::text ? parse_cell(table.cell(r, c)).kind == Kind::missing : std::isnan(values[r]))
         complete[r] = false;
     }
-    return Variable{.name = table.names()[c], .position = c, .kind = is_target && options.classes ? Kind::text : kind};
+    return Variable{.name = table.names()[c], .position = c, .kind = is_target && classes ? Kind::text : kind};
   };
   for (const std::size_t c : inputs) {
     if (contains(targets, c)) fail(describe(table, c), " is both a target and an input; change --target or --inputs");

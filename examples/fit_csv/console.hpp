@@ -1,0 +1,52 @@
+// Where words go. Standard output carries one thing only: the JSON, else the predictions, else the summary.
+#pragma once
+
+#include <iostream>
+#include <string>
+#include <vector>
+
+#include "fit_csv/options.hpp"
+#include "support/writers.hpp"
+
+namespace gpstack::examples {
+
+/// "95%"
+inline std::string percent(double share) { return detail::rounded(100 * share, 6) + '%'; }
+
+/// With spaces after it, up to `width` characters.
+std::string padded(std::string words, std::size_t width);
+
+class Console {
+ public:
+  explicit Console(const Options& options)
+      : wants_json_(options.json), words_(options.json || options.predicts_to_stdout() ? std::cerr : std::cout) {}
+
+  /// A line of the summary, which the JSON replaces.
+  template <detail::Printable... Pieces>
+  void say(const Pieces&... pieces) {
+    if (!wants_json_) words_ << detail::text(pieces...) << std::endl;
+  }
+  /// These are always shown, each once, and are in the JSON too.
+  void note(const std::string& sentence) { tell("note: ", sentence, notes_); }
+  void warn(const std::string& sentence) { tell("warning: ", sentence, warnings_); }
+  /// Likewise, with the path under `key`.
+  void wrote(std::string_view what, std::string_view key, const std::string& path);
+
+  JsonObject& json() { return json_; }
+  /// Prints the JSON if it was asked for, and throws if standard output has lost anything.
+  void finish();
+
+ private:
+  void tell(std::string_view label, const std::string& sentence, std::vector<std::string>& told);
+
+  bool wants_json_;
+  std::ostream& words_;
+  JsonObject json_;
+  std::vector<std::string> notes_;
+  std::vector<std::string> warnings_;
+};
+
+/// Throws now if an output could not be written after the fit, or would replace another file of this run.
+void check_output_paths(const Options& options);
+
+}  // namespace gpstack::examples

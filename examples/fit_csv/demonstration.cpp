@@ -1,0 +1,64 @@
+// One lengthscale cannot suit both a jump and the smooth curve around it. A deep GP stretches its input at the jump.
+#include <cmath>
+
+#include "fit_csv/commands.hpp"
+#include "fit_csv/plots.hpp"
+#include "fit_csv/training.hpp"
+
+namespace gpstack::examples {
+namespace {
+
+using detail::text;
+
+Rows simulate(Index count, std::uint64_t key) {
+  detail::Random random(key);
+  Rows rows{Matrix(count, 1), Matrix(count, 1)};
+  for (Index i = 0; i < count; ++i) {
+    const double x = rows.x(i) = 2 * random.uniform() - 1;
+    rows.y(i) = (x < 0 ? -0.7 : 0.7) - 0.3 * std::sin(4 * x) + 0.05 * random.normal();
+  }
+  return rows;
+}
+
+}  // namespace
+
+void demonstrate(const Options& options, Console& console) {
+  const Rows training = simulate(200, detail::key_of(options.seed, 0));
+  const Rows test = simulate(1000, detail::key_of(options.seed, 1));
+  const Recipe exact{"exact", options.recipe.kernel, options.recipe.mean, "gaussian"};
+  Recipe deep = exact;
+  deep.model = "deep";
+  deep.depth = options.recipe.depth.value_or(3);
+  deep.inducing = options.recipe.inducing.value_or(30);
+  console.say("No file was given, so this is a demonstration: ", training.size(),
+              " noisy points of a function with a jump.\n");
+
+  Figure figure({.columns = 2, .panel_width = 470, .panel_height = 340});
+  std::vector<std::vector<Score>> scores;
+  double seconds = 0;
+  for (const Recipe& recipe : {exact, deep}) {
+    const std::unique_ptr<AnyGP> gp = make_gp(recipe);
+    const FitReport report =
+        train(*gp, training, fit_options_of(options), text("Fitting the ", in_words(recipe)), console);
+    Panel& panel = figure.panel(scores.size());
+    scores.push_back(gp->evaluate(test, options.level));
+    seconds += report.seconds;
+
+    JsonObject json;
+    add_scores(json, scores.back());
+    console.json().add(recipe.model, json.add("seconds", report.seconds));
+    panel.title(recipe.is_deep() ? text("Deep GP of depth ", *recipe.depth) : "Exact GP");
+    panel.x_axis({.label = "x", .min = -1.05, .max = 1.05}).y_axis({.label = "y", .min = -1.3, .max = 1.3});
+    Curves(*gp, Vector::LinSpaced(421, -1.05, 1.05), options.level).draw(panel, 0);
+    panel.scatter(training.x, training.y, {"data", ink, 0.65});
+  }
+
+  console.say('\n', padded(text("On ", test.size(), " new points"), 20), padded("exact", 12), "deep");
+  say_scores(scores, options.level, console);
+  add_scores(console.json(), scores.back());
+  figure.save(options.plot);
+  console.json().add("model", "deep").add("seconds", seconds).add("plot", options.plot);
+  console.say("\nDrew both in ", options.plot, ". For a table of your own, give its name; --help lists the options.");
+}
+
+}  // namespace gpstack::examples

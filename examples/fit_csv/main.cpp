@@ -1,0 +1,35 @@
+// fit_csv: a Gaussian process for a table. docs/fit_csv.md is its manual.
+#include <exception>
+#include <iostream>
+#include <new>
+
+#include "fit_csv/commands.hpp"
+#include "gpstack/core/threads.hpp"
+#include "support/text.hpp"
+
+using namespace gpstack::examples;
+
+int main(int argc, char** argv) try {
+  const std::variant<Options, int> parsed = parse_options(argc, argv);
+  if (const int* const exit_code = std::get_if<int>(&parsed)) return *exit_code;
+  const Options& options = std::get<Options>(parsed);
+  check_output_paths(options);
+  gpstack::set_threads(options.threads);
+
+  Console console(options);
+  if (options.is_demonstration()) {
+    demonstrate(options, console);
+  } else {
+    work_on_tables(options, console);
+  }
+  console.finish();
+  return 0;
+} catch (const std::bad_alloc&) {
+  std::cerr << "fit_csv: out of memory; use fewer rows, or --model deep with fewer --inducing points\n";
+  return 1;
+} catch (const std::exception& error) {
+  std::string_view message = error.what();
+  take_prefix(message, "gpstack: ");
+  std::cerr << "fit_csv: " << message << '\n';
+  return 1;
+}

@@ -1,0 +1,216 @@
+// The command line. This is the only file that includes CLI11.
+#include "fit_csv/options.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include <algorithm>
+#include <charconv>
+#include <filesystem>
+#include <iostream>
+#include <limits>
+#include <utility>
+
+#include "gpstack/core/errors.hpp"
+#include "support/text.hpp"
+
+namespace gpstack::examples {
+namespace {
+
+using detail::text;
+using Words = std::vector<std::string>;
+
+template <class... Pieces>
+[[noreturn]] void refuse(const Pieces&... pieces) {
+  throw CLI::ValidationError(text(pieces...));
+}
+
+/// So that student_t, student-t and StudentT are one word.
+bool is_spelling_of(std::string given, std::string word) {
+  for (std::string* each : {&given, &word}) std::erase_if(*each, [](char c) { return c == '-' || c == '_'; });
+  return same_word(given, word);
+}
+
+/// Declares flags under headings. Values are converted here, since CLI11 reads 010 as octal and lets NaN through.
+class Flags {
+ public:
+  explicit Flags(CLI::App& app) : app_(app) {}
+
+  void heading(std::string title) { heading_ = std::move(title); }
+
+  void value(const std::string& name, const std::string& type, const std::string& help,
+             const std::function<void(const std::string&)>& take) {
+    const auto convert = [=](const CLI::results_t& given) {
+      for (const std::string& each : given) {
+        if (each.empty()) refuse(name, " is empty; give ", type);
+        take(each);
+      }
+      return true;
+    };
+    latest_ = app_.add_option(name, convert, help)->type_name(type)->group(heading_);
+  }
+
+  void string(const std::string& name, const std::string& type, std::string& into, const std::string& help) {
+    value(name, type, help, [&into](const std::string& given) { into = given; });
+  }
+
+  void columns(const std::string& name, Words& into, const std::string& help) {
+    value(name, "COLUMNS", help, [&into](const std::string& given) { into.push_back(given); });
+    latest_->expected(1, -1)->allow_extra_args();
+  }
+
+  template <class Number, class Into>
+  void number(const std::string& name, Into& into, Number least, Number most, const std::string& help) {
+    value(name, std::is_integral_v<Number> ? "N" : "SHARE", help, [=, &into](const std::string& given) {
+      Number parsed{};
+      const char* const end = given.data() + given.size();
+      const auto [stop, error] = std::from_chars(given.data(), end, parsed);
+      if (error != std::errc{} || stop != end || !(parsed >= least && parsed <= most)) {
+        refuse(name, " is ", cited(given), "; give a ", std::is_integral_v<Number> ? "whole " : "", "number from ",
+               least, " to ", most);
+      }
+      into = parsed;
+    });
+  }
+
+  /// `take` gets the word's place in `words`.
+  void choice(const std::string& name, const Words& words, const std::string& help,
+              const std::function<void(std::size_t)>& take) {
+    std::string all;
+    for (const std::string& word : words) all += text(all.empty() ? "" : "|", word);
+    value(name, all, help, [=](const std::string& given) {
+      for (std::size_t i = 0; i < words.size(); ++i) {
+        if (is_spelling_of(given, words[i])) return take(i);
+      }
+      refuse(name, " is ", cited(given), "; give one of ", all);
+    });
+  }
+  void word(const std::string& name, std::string& into, const Words& words, const std::string& help) {
+    choice(name, words, help, [words, &into](std::size_t i) { into = words[i]; });
+  }
+
+  void toggle(const std::string& name, const std::string& help, std::function<void()> take) {
+    app_.add_flag_callback(name, std::move(take), help)->group(heading_);
+  }
+
+ private:
+  CLI::App& app_;
+  std::string heading_{"Options"};
+  CLI::Option* latest_{};
+};
+
+char separator_of(const std::string& given) {
+  constexpr std::pair<std::string_view, char> names[] = {{"comma", ','}, {"semicolon", ';'}, {"tab", '\t'},
+                                                         {"\\t", '\t'},  {"space", ' '},     {"pipe", '|'}};
+  for (const auto& [name, separator] : names) {
+    if (same_word(given, name)) return separator;
+  }
+  if (given.size() != 1 || is_digit(given[0]) || is_letter(given[0]) || given.find_first_of("\"\r\n") == 0) {
+    refuse("--separator is ", cited(given), "; give comma, semicolon, tab, space, pipe or one punctuation mark");
+  }
+  return given[0];
+}
+
+void declare(Flags flags, Options& o) {
+  constexpr std::ptrdiff_t many = 1'000'000'000;
+  flags.string("DATA.csv", "FILE", o.data, "The table to fit. With none, a demonstration runs");
+
+  flags.heading("Columns, by name or by number from 1");
+  flags.columns("--target", o.columns.targets, "What to predict (default: the last column)");
+  flags.columns("--inputs", o.columns.inputs, "What to predict it from (default: the others)");
+  flags.columns("--categorical", o.columns.categorical, "Columns whose numbers are categories");
+
+  flags.heading("Model");
+  flags.word("--model", o.recipe.model, {"exact", "deep"}, "Default: by the number of rows");
+  flags.string("--kernel", "EXPRESSION", o.recipe.kernel, "Such as \"rbf + periodic * matern32\" (default: rbf)");
+  flags.word("--mean", o.recipe.mean, {"zero", "constant", "linear"}, "Default: constant");
+  flags.word("--likelihood", o.recipe.likelihood,
+             {"gaussian", "student_t", "heteroscedastic", "poisson", "bernoulli", "softmax"},
+             "Default: gaussian, or a classifier if the target is text");
+  flags.number<std::ptrdiff_t>("--depth", o.recipe.depth, 1, 100, "Layers of a deep GP; 1 is a sparse variational GP");
+  flags.number<std::ptrdiff_t>("--inducing", o.recipe.inducing, 1, many, "Inducing points in each layer");
+
+  flags.heading("Fitting (Ctrl-C ends a fit and keeps what it has learned)");
+  flags.number<std::ptrdiff_t>("--steps", o.steps, 0, many, "Exactly this many (default: until it levels off)");
+  flags.number<std::ptrdiff_t>("--batch", o.batch, 1, many, "Rows in a step of a deep GP");
+  flags.number("--restarts", o.restarts, 0, 1000, "Further fits from other starts; the best is kept");
+  flags.number<std::uint64_t>("--seed", o.seed, 0, std::numeric_limits<std::uint64_t>::max(),
+                              "Of the held-out rows and the fit (default: 0)");
+  flags.number("--threads", o.threads, 0, 1024, "Default: all cores");
+
+  flags.heading("Results");
+  flags.string("--test", "FILE", o.test, "Score on this table, and hold out nothing");
+  flags.number("--holdout", o.holdout, 0.0, 0.5, "Of the rows, to score on (default: 0.1)");
+  flags.string("--predict", "FILE", o.predict, "Write this table with predictions, as CSV, to standard output");
+  flags.string("--output", "OUT.csv", o.output, "Write the predictions here instead");
+  flags.number("--level", o.level, 0.001, 0.999999, "Of the intervals (default: 0.95)");
+  flags.string("--plot", "OUT.svg", o.plot, "Draw the fit");
+  flags.toggle("--json", "Print one JSON object in place of the summary", [&o] { o.json = true; });
+
+  flags.heading("Model files");
+  flags.string("--save", "OUT.npz", o.save, "Keep the model, with its column names and encodings");
+  flags.string("--load", "FILE", o.load, "Use a saved model. DATA.csv is then optional, and only scored");
+  flags.toggle("--resume", "Go on training the loaded model on DATA.csv", [&o] { o.resume = true; });
+
+  flags.heading("Reading tables (default: found from each file)");
+  flags.value("--separator", "MARK", "comma, semicolon, tab, space, pipe or a character",
+              [&o](const std::string& given) { o.table.separator = separator_of(given); });
+  flags.toggle("--header", "The first row holds names", [&o] { o.table.header = true; });
+  flags.toggle("--no-header", "The first row holds data", [&o] { o.table.header = false; });
+  flags.choice("--decimal", {"point", "comma"}, "The decimal mark",
+               [&o](std::size_t i) { o.columns.conventions.decimal = static_cast<Decimal>(i); });
+  flags.choice("--dates", {"day-first", "month-first"}, "The order in 01/02/2024",
+               [&o](std::size_t i) { o.columns.conventions.dates = static_cast<DateOrder>(i); });
+}
+
+/// A flag that would have no effect is a mistake.
+void check_together(const CLI::App& app, const Options& o) {
+  const auto forbid = [&](bool when, std::initializer_list<const char*> names, std::string_view why) {
+    for (const char* name : names) {
+      if (when && app.count(name) > 0) refuse(name, ' ', why);
+    }
+  };
+  if (o.data.empty() && app.count("--target") + app.count("--inputs") + app.count("--categorical") > 0 &&
+      o.load.empty()) {
+    refuse("there is no DATA.csv; give it first, since a list of columns runs on to the next flag");
+  }
+  forbid(o.is_demonstration(),
+         {"--test", "--predict", "--save", "--holdout", "--model", "--likelihood", "--separator", "--header",
+          "--no-header", "--decimal", "--dates"},
+         "does not apply to the demonstration; give a DATA.csv to fit");
+  forbid(!o.load.empty(),
+         {"--model", "--kernel", "--mean", "--likelihood", "--depth", "--inducing", "--target", "--inputs",
+          "--categorical"},
+         "cannot be given with --load, whose file settles the model and its columns");
+  forbid(o.load.empty() || o.data.empty(), {"--resume"}, "needs both --load and a DATA.csv");
+  forbid(!o.fits(), {"--steps", "--batch", "--restarts", "--holdout"},
+         "has no effect, since --load fits nothing; add --resume to go on training");
+  forbid(!o.fits() && !o.data.empty(), {"--test"}, "and DATA.csv would both be scored; give one, or add --resume");
+  forbid(!o.fits() && o.data.empty() && o.test.empty(), {"--plot"}, "needs rows to draw; give a DATA.csv");
+  forbid(o.recipe.model == "exact", {"--depth", "--inducing", "--batch"}, "is for a deep GP, but --model is exact");
+  forbid(!o.test.empty(), {"--holdout"}, "has no effect with --test; give one of them");
+  forbid(o.predict.empty(), {"--output"}, "names the file for predictions; add --predict FILE");
+  forbid(app.count("--header") > 0, {"--no-header"}, "contradicts --header; give one of them");
+}
+
+}  // namespace
+
+std::variant<Options, int> parse_options(int argc, char** argv) {
+  Options options;
+  CLI::App app("Fits a Gaussian process to a table, scores it, and predicts with error bars.", "fit_csv");
+  declare(Flags(app), options);
+  try {
+    app.parse(argc, argv);
+    check_together(app, options);
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() == 0) return app.exit(error);
+    std::cerr << "fit_csv: " << error.what() << "\nfit_csv --help lists the options.\n";
+    return 2;
+  }
+  if (options.is_demonstration() && options.plot.empty()) options.plot = "fit_csv_demo.svg";
+  if (options.json && options.predicts_to_stdout()) {
+    options.output = std::filesystem::path(options.predict).stem().string() + ".predictions.csv";
+  }
+  return options;
+}
+
+}  // namespace gpstack::examples

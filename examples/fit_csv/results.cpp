@@ -1,0 +1,157 @@
+#include "fit_csv/results.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "support/text.hpp"
+
+namespace gpstack::examples {
+namespace {
+
+using detail::rounded;
+using detail::text;
+
+constexpr std::size_t name_width = 18;
+
+/// The library's scores are means over all targets, and so mix their units. These keep the targets apart.
+void report_targets(const TableModel& model, const Rows& rows, Console& console) {
+  const Matrix mean = model.gp->predict(rows.x).mean;
+  const Matrix error = mean - rows.truth(mean.cols());
+  const Matrix log_density = model.gp->log_density(rows);
+  const Index outputs = mean.cols() / rows.y.cols();
+  std::vector<JsonObject> all;
+  for (Index t = 0; const Variable& target : model.encoding.targets()) {
+    const double rmse = std::sqrt(error.middleCols(t * outputs, outputs).cwiseAbs2().mean());
+    const double log_likelihood = log_density.col(t++).mean();
+    console.say("  ", cited(target.name), " alone: rmse ", rounded(rmse), ", log likelihood ", rounded(log_likelihood));
+    all.emplace_back().add("name", target.name).add("rmse", rmse).add("log_likelihood", log_likelihood);
+  }
+  console.json().add("by_target", all);
+}
+
+/// For each input, ½ E (m(x) − m(x′))² / Var y, where x′ takes that input from another row: Sobol's total effect on
+/// the predicted mean m. Unlike a lengthscale, it means the same under every kernel, depth and likelihood.
+std::vector<double> total_effects(const TableModel& model, const Rows& rows) {
+  const Index n = rows.size();
+  const Matrix mean = model.gp->rough_mean(rows.x);
+  const Matrix truth = rows.truth(mean.cols());
+  const Matrix spread = truth.rowwise() - truth.colwise().mean();
+  const Index targets = rows.y.cols();
+  const Index outputs = mean.cols() / targets;
+  const std::vector<Feature> features = model.encoding.features();
+
+  std::vector<double> effects(model.encoding.inputs().size());
+  for (std::size_t input = 0; input < effects.size(); ++input) {
+    Matrix mixed = rows.x;
+    for (Index f = 0; f < std::ssize(features); ++f) {
+      if (features[static_cast<std::size_t>(f)].input != input) continue;
+      for (Index i = 0; i < n; ++i) mixed(i, f) = rows.x(detail::permuted(i, n, 0), f);
+    }
+    const Matrix change = model.gp->rough_mean(mixed) - mean;
+    for (Index first = 0; first < mean.cols(); first += outputs) {
+      const double variance = spread.middleCols(first, outputs).squaredNorm();
+      if ((truth.middleCols(first, outputs).rowwise() - truth.row(0).segment(first, outputs)).isZero(0)) continue;
+      effects[input] += change.middleCols(first, outputs).squaredNorm() / (2 * variance * static_cast<double>(targets));
+    }
+  }
+  return effects;
+}
+
+/// The likeliest class, then each class's probability and variances.
+void add_classes(std::vector<OutputColumn>& columns, const std::string& prefix, const Variable& target,
+                 const Prediction& p, Index first, Index outputs) {
+  Matrix probability(p.mean.rows(), std::ssize(target.categories));
+  probability.rightCols(outputs) = p.mean.middleCols(first, outputs);
+  if (outputs == 1) probability.col(0) = 1 - probability.col(1).array();
+  std::vector<double> likeliest;
+  for (Index i = 0, best = 0; i < probability.rows(); ++i) {
+    probability.row(i).maxCoeff(&best);
+    likeliest.push_back(static_cast<double>(best));
+  }
+  columns.push_back({prefix + "class", likeliest, target.categories});
+  for (Index c = 0; const std::string& name : target.categories) {
+    columns.push_back({text(prefix, "probability_", name), Vector(probability.col(c++))});
+  }
+  for (Index o = 0; o < outputs; ++o) {
+    const std::string suffix = outputs == 1 ? "" : '_' + target.categories[static_cast<std::size_t>(o)];
+    columns.push_back({text(prefix, "epistemic", suffix), Vector(p.epistemic.col(first + o))});
+    columns.push_back({text(prefix, "aleatoric", suffix), Vector(p.aleatoric.col(first + o))});
+  }
+}
+
+}  // namespace
+
+void say_scores(const std::vector<std::vector<Score>>& models, double level, Console& console) {
+  for (std::size_t s = 0; s < models.front().size(); ++s) {
+    std::string name = models.front()[s].name;
+    if (std::isnan(models.front()[s].value)) continue;
+    std::ranges::replace(name, '_', ' ');
+    std::string line = padded(name, name_width);
+    for (const std::vector<Score>& scores : models) line += padded(rounded(scores[s].value), 12);
+    if (name == "coverage") line += text("of ", percent(level), " intervals");
+    console.say("  ", trim(line));
+  }
+}
+
+void add_scores(JsonObject& json, const std::vector<Score>& scores) {
+  for (const Score& score : scores) json.add(score.name, score.value);
+}
+
+void report_scores(const TableModel& model, const Rows& rows, double level, Console& console) {
+  const std::vector<Score> scores = model.gp->evaluate(rows, level);
+  say_scores({scores}, level, console);
+  add_scores(console.json(), scores);
+  if (rows.y.cols() > 1) report_targets(model, rows, console);
+}
+
+void report_inputs(const TableModel& model, const Rows& rows, Console& console) {
+  constexpr std::size_t most_shown = 15;
+  constexpr double longest_bar = 30;
+  const std::vector<Variable>& inputs = model.encoding.inputs();
+  const std::vector<double> effects = total_effects(model, rows.at_most(512));
+  JsonObject json;
+  for (std::size_t i = 0; i < inputs.size(); ++i) json.add(inputs[i].name, effects[i]);
+  console.json().add("importance", json);
+
+  std::vector<std::size_t> order(inputs.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, [&](std::size_t a, std::size_t b) { return effects[a] > effects[b]; });
+  order.resize(std::min(order.size(), most_shown));
+  std::size_t width = name_width;
+  for (const std::size_t i : order) width = std::max(width, std::min<std::size_t>(inputs[i].name.size() + 2, 40));
+  console.say("\nWhich inputs matter (the share of the target's variance that moves with each)");
+  for (const std::size_t i : order) {
+    const double bar = std::round(longest_bar * effects[i] / std::max(effects[order.front()], 0.1));
+    console.say("  ", trim(padded(inputs[i].name, width) + padded(percent(std::round(1000 * effects[i]) / 1000), 8) +
+                           std::string(static_cast<std::size_t>(bar >= 1 ? bar : 0), '#')));
+  }
+  if (inputs.size() > most_shown) console.say("  and ", inputs.size() - most_shown, " more, which --json lists");
+}
+
+std::vector<OutputColumn> prediction_columns(const TableModel& model, const Matrix& x, double level) {
+  const std::vector<Variable>& targets = model.encoding.targets();
+  const Prediction p = model.gp->predict(x);
+  const Interval range = model.recipe.classifies() ? Interval{} : model.gp->interval(x, level);
+  const Index outputs = p.mean.cols() / std::ssize(targets);
+  std::vector<OutputColumn> columns;
+  for (Index t = 0; const Variable& target : targets) {
+    const std::string prefix = targets.size() > 1 ? target.name + '_' : "";
+    const auto add = [&](const char* name, const Matrix& all) {
+      columns.push_back({prefix + name, Vector(all.col(t))});
+    };
+    if (model.recipe.classifies()) {
+      add_classes(columns, prefix, target, p, t * outputs, outputs);
+    } else {
+      add("mean", p.mean);
+      add("epistemic", p.epistemic);
+      add("aleatoric", p.aleatoric);
+      add("lower", range.lower);
+      add("upper", range.upper);
+    }
+    ++t;
+  }
+  return columns;
+}
+
+}  // namespace gpstack::examples

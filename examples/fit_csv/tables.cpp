@@ -1,0 +1,214 @@
+// The work on a user's tables. Every file is read and checked before the fit starts.
+#include <cmath>
+#include <optional>
+
+#include "fit_csv/commands.hpp"
+#include "fit_csv/plots.hpp"
+#include "fit_csv/training.hpp"
+#include "support/matrices.hpp"
+#include "support/text.hpp"
+
+namespace gpstack::examples {
+namespace {
+
+using detail::fail;
+using detail::text;
+
+/// What a model file keeps beside the model.
+constexpr const char* columns_label = "fit_csv.columns";
+constexpr const char* rows_label = "fit_csv.rows_key";
+
+std::string rows_in_words(Index count) { return counted(static_cast<std::size_t>(count), "row"); }
+
+std::vector<std::string> names_of(const std::vector<Variable>& variables) {
+  std::vector<std::string> names;
+  names.reserve(variables.size());
+  for (const Variable& variable : variables) names.push_back(variable.name);
+  return names;
+}
+
+Index classes_of(const Encoding& encoding) { return std::ssize(encoding.targets().front().categories); }
+
+class Job {
+ public:
+  Job(const Options& options, Console& console) : options_(options), console_(console) {}
+
+  void run() {
+    options_.load.empty() ? start() : load();
+    if (!options_.test.empty()) scored_ = read_rows(read_table(options_.test));
+    if (!options_.predict.empty()) {
+      queries_ = read_table(options_.predict);
+      encoded_queries_ = checked(*queries_, model_->encoding.encode_inputs(*queries_, options_.columns.conventions));
+    }
+    describe();
+    if (options_.fits()) fit();
+    console_.json().add("seconds", report_.seconds);
+    // Nothing that goes wrong later may cost a finished fit.
+    if (!options_.save.empty()) save();
+    if (all_.size() > 0 || scored_.size() > 0) assess();
+    if (held_out() > 0 && (queries_ || !options_.save.empty())) use_all_rows();
+    if (options_.fits()) console_.json().add("final_rows", final_rows_);
+    if (!options_.save.empty()) console_.wrote("the model", "saved", options_.save);
+    if (queries_) predict();
+  }
+
+ private:
+  void start() {
+    const Table table = Table::read(options_.data, options_.table);
+    EncodingOptions columns = options_.columns;
+    columns.classes = options_.recipe.classifies();
+    columns.classes_if_text = options_.recipe.likelihood.empty();
+    model_ = TableModel{Encoding::choose(table, columns), options_.recipe};
+    for (const std::string& note : model_->encoding.notes()) console_.note(note);
+    all_ = read_rows(table);
+    model_->recipe = choose_recipe(options_, model_->encoding, all_.size() - held_out(), console_);
+    model_->gp = make_gp(model_->recipe, classes_of(model_->encoding));
+  }
+
+  void load() {
+    SavedModel saved = describe_model_file(options_.load);
+    if (!saved.labels.contains(columns_label)) {
+      fail<FileError>("--load: ", options_.load, " names no columns, so fit_csv did not write it; load it from C++");
+    }
+    model_ = TableModel{Encoding::from_text(saved.labels[columns_label]), saved.recipe};
+    const Encoding& encoding = model_->encoding;
+    model_->gp = make_gp(saved.recipe, classes_of(encoding));
+    model_->gp->load(options_.load);
+    const auto suits = [&](const Variable& target) {
+      const Index classes = std::ssize(target.categories);
+      if (!saved.recipe.classifies()) return classes == 0;
+      return classes >= 2 && classes == (saved.recipe.likelihood == "bernoulli" ? 2 : classes_of(encoding));
+    };
+    if (model_->gp->shape() != std::pair(std::ssize(encoding.features()), std::ssize(encoding.targets())) ||
+        !std::ranges::all_of(encoding.targets(), suits)) {
+      fail<FileError>("--load: the columns named in ", options_.load, " do not suit its model; fit and save again");
+    }
+    known_rows_ = saved.labels[rows_label];
+    console_.say("Loaded the ", in_words(saved.recipe), " from ", options_.load);
+    if (!options_.data.empty()) all_ = read_rows(read_table(options_.data));
+    if (known_rows_ == text(all_.key()) && options_.test.empty()) {
+      console_.note(text(options_.load, " was trained on all rows of ", options_.data, ", so the scores flatter it"));
+    }
+  }
+
+  Table read_table(const std::string& path) const { return model_->encoding.read(path, options_.table); }
+
+  Rows read_rows(const Table& table) {
+    Matrices numbers = to_matrices(checked(table, model_->encoding.encode(table, options_.columns.conventions)));
+    return {std::move(numbers.x), std::move(numbers.y)};
+  }
+
+  /// The library would refuse the same values, but could not name their lines.
+  Encoded checked(const Table& table, Encoded data) {
+    for (const std::string& note : data.notes) console_.note(note);
+    skipped_ += data.skipped.size();
+    const auto check = [&](const std::vector<double>& values, const std::string& name, bool counts) {
+      for (std::size_t i = 0; i < values.size(); ++i) {
+        const bool too_large = std::abs(values[i]) > detail::largest_magnitude;
+        if (!too_large && (!counts || (values[i] >= 0 && values[i] == std::floor(values[i])))) continue;
+        fail(table.file_name(), ", line ", table.line(data.rows[i]), ", column ", cited(name), ": ", values[i],
+             too_large ? " is too large; rescale the column to within 1e100"
+                       : " is not a count (0, 1, 2, ...); correct it, or choose a likelihood other than poisson");
+      }
+    };
+    for (std::size_t f = 0; const Feature& feature : model_->encoding.features())
+      check(data.x[f++], feature.name, false);
+    for (std::size_t t = 0; t < data.y.size(); ++t) {
+      check(data.y[t], model_->encoding.targets()[t].name, model_->recipe.likelihood == "poisson");
+    }
+    return data;
+  }
+
+  Index held_out() const {
+    if (!options_.fits() || !options_.test.empty()) return 0;
+    return std::min<Index>(std::llround(options_.holdout * static_cast<double>(all_.size())), all_.size() / 2);
+  }
+
+  void describe() {
+    const Recipe& recipe = model_->recipe;
+    const std::vector<std::string> inputs = names_of(model_->encoding.inputs());
+    const std::vector<std::string> targets = names_of(model_->encoding.targets());
+    JsonObject& json = console_.json().add("model", recipe.model);
+    if (recipe.depth) json.add("depth", *recipe.depth);
+    json.add("kernel", recipe.kernel).add("mean", recipe.mean).add("likelihood", recipe.likelihood);
+    json.add("inputs", inputs).add("targets", targets).add("skipped_rows", skipped_);
+    console_.say("Predicting ", cited_list(targets), " from ", counted(inputs.size(), "input"), ": ",
+                 cited_list(inputs));
+  }
+
+  void fit() {
+    auto [held, rest] = all_.split(held_out(), detail::key_of(options_.seed));
+    fitted_ = std::move(rest);
+    if (held.size() > 0) scored_ = std::move(held);
+    report_ = train(*model_->gp, fitted_, fit_options_of(options_),
+                    text("Fitting the ", in_words(model_->recipe), " to ", rows_in_words(fitted_.size())), console_);
+    final_rows_ = fitted_.size();
+    known_rows_ = text(fitted_.key());
+    JsonObject& json = console_.json().add("train_rows", fitted_.size()).add("objective", report_.objective);
+    json.add("steps", report_.steps).add("converged", report_.converged);
+    json.add("interrupted", report_.stop == Stop::callback);
+  }
+
+  void assess() {
+    const bool apart = scored_.size() > 0;
+    const Rows& rows = apart ? scored_ : all_;
+    std::string source = options_.test.empty() ? options_.data : options_.test;
+    if (held_out() > 0) source = "held out";
+    if (!apart && options_.fits()) {
+      source = "training";
+      console_.note("no rows are held out, so the scores are on the training rows and flatter the model");
+    }
+    if (options_.fits() && !model_->recipe.is_deep()) console_.say('\n', trim(model_->gp->parameters()));
+    console_.say("\nScores on ", rows_in_words(rows.size()), " (", source, ')');
+    console_.json().add("scored_on", source).add("test_rows", rows.size());
+    report_scores(*model_, rows, options_.level, console_);
+    report_inputs(*model_, all_.size() > 0 ? all_ : rows, console_);
+    if (options_.plot.empty()) return;
+    plot_fit(*model_, apart ? fitted_ : Rows{}, rows, options_.level).save(options_.plot);
+    console_.wrote("the plot", "plot", options_.plot);
+  }
+
+  /// An interrupted fit stays as it is, so that --resume goes on from the very step at which it stopped.
+  void use_all_rows() {
+    if (report_.stop == Stop::callback) return console_.note("the model has not seen the held-out rows");
+    give_back(*model_->gp, model_->recipe, fitted_, all_, fit_options_of(options_), report_, console_);
+    final_rows_ = all_.size();
+    known_rows_ = text(all_.key());
+    if (!options_.save.empty()) save();
+  }
+
+  void save() const {
+    model_->gp->save(options_.save, {{columns_label, model_->encoding.to_text()}, {rows_label, known_rows_}});
+  }
+
+  void predict() {
+    const std::string csv = predictions_csv(
+        *queries_, encoded_queries_, prediction_columns(*model_, to_matrices(encoded_queries_).x, options_.level));
+    const std::string what = text("predictions for ", counted(encoded_queries_.rows.size(), "row"));
+    if (options_.output.empty()) {
+      std::cout << csv << std::flush;
+      return console_.say("Wrote ", what, " to standard output");
+    }
+    write_file(options_.output, csv);
+    console_.wrote(what, "predictions", options_.output);
+  }
+
+  const Options& options_;
+  Console& console_;
+  std::optional<TableModel> model_;
+  Rows all_;     // of DATA.csv
+  Rows fitted_;  // those of them that are not held out
+  Rows scored_;  // the held-out or --test rows
+  std::optional<Table> queries_;
+  Encoded encoded_queries_;
+  std::size_t skipped_{};
+  FitReport report_;
+  Index final_rows_{};
+  std::string known_rows_;  // the key of the rows that the model last learned from
+};
+
+}  // namespace
+
+void work_on_tables(const Options& options, Console& console) { Job(options, console).run(); }
+
+}  // namespace gpstack::examples

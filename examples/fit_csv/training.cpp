@@ -1,0 +1,142 @@
+#include "fit_csv/training.hpp"
+
+#ifdef _WIN32
+#include <io.h>
+#else
+#include <unistd.h>
+#endif
+
+#include <atomic>
+#include <chrono>
+#include <csignal>
+
+#include "gpstack/core/scales.hpp"
+#include "gpstack/models/progress_bar.hpp"
+#include "support/text.hpp"
+
+namespace gpstack::examples {
+namespace {
+
+using detail::fail;
+using detail::rounded;
+using detail::text;
+
+/// An exact step costs n³, and beyond this a deep GP is the quicker.
+constexpr Index most_exact_rows = 2000;
+
+std::atomic<bool> fitting{false};
+/// When the first Ctrl-C came, in seconds; 0 until then.
+std::atomic<double> interrupted_at{0};
+
+/// The first Ctrl-C of a fit ends the fit, and any other the program. `timeout` sends its signal twice in a moment.
+void on_interrupt(int signal) {
+  const double now = std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+  if (fitting && interrupted_at == 0) interrupted_at = now;
+  const bool quit = interrupted_at == 0 || now > interrupted_at + 0.25;
+  std::signal(signal, quit ? SIG_DFL : on_interrupt);
+  if (quit) std::raise(signal);
+}
+
+std::string likelihood_for(const std::vector<Variable>& targets) {
+  if (targets.front().kind != Kind::text) return "gaussian";
+  return targets.front().categories.size() == 2 ? "bernoulli" : "softmax";
+}
+
+void check_classes(const Recipe& recipe, const std::vector<Variable>& targets) {
+  for (const Variable& target : targets) {
+    const std::size_t classes = target.categories.size();
+    if (classes != targets.front().categories.size()) {
+      fail("--target: ", cited(targets.front().name), " has ", targets.front().categories.size(), " classes, but ",
+           cited(target.name), " has ", classes, "; fit one at a time");
+    }
+    if (recipe.likelihood == "bernoulli" && classes != 2) {
+      fail("--likelihood bernoulli takes two classes, but ", cited(target.name), " has ", classes, ": ",
+           cited_list(target.categories), "; give --likelihood softmax");
+    }
+  }
+}
+
+/// Empty if nothing does.
+std::string what_rules_out_exact(const Recipe& recipe, std::size_t targets) {
+  if (!is_one_of(recipe.likelihood, {"gaussian", "bernoulli", "poisson"})) {
+    return text("an exact GP cannot take the ", recipe.likelihood, " likelihood");
+  }
+  if (targets == 1 || recipe.likelihood == "gaussian") return {};
+  return text("an exact GP takes only one target with the ", recipe.likelihood, " likelihood");
+}
+
+}  // namespace
+
+Recipe choose_recipe(const Options& options, const Encoding& encoding, Index rows, Console& console) {
+  Recipe recipe = options.recipe;
+  if (recipe.likelihood.empty()) recipe.likelihood = likelihood_for(encoding.targets());
+  check_classes(recipe, encoding.targets());
+  const std::string obstacle = what_rules_out_exact(recipe, encoding.targets().size());
+  if (recipe.model == "exact" && !obstacle.empty()) {
+    fail("--model: ", obstacle, "; give --model deep --depth 1, which is a sparse variational GP");
+  }
+
+  if (recipe.model.empty() && (recipe.depth || recipe.inducing || options.batch)) recipe.model = "deep";
+  if (recipe.model.empty()) {
+    const bool small = rows <= most_exact_rows;
+    recipe.model = small && obstacle.empty() ? "exact" : "deep";
+    std::string why = text("there are ", small ? "at most " : "over ", most_exact_rows, " rows to fit");
+    if (small && recipe.is_deep()) {
+      recipe.depth = 1;
+      why = obstacle;
+    }
+    console.note(text("chose ", recipe.is_deep() ? "a deep GP" : "an exact GP", recipe.depth ? " of depth 1" : "",
+                      ", since ", why, "; ", recipe.depth ? "--depth" : "--model", " overrules this"));
+  }
+  if (recipe.is_deep() && !recipe.depth) recipe.depth = 2;
+  return recipe;
+}
+
+std::string in_words(const Recipe& recipe) {
+  return text(recipe.model, " GP (", recipe.depth ? text("depth ", *recipe.depth, ", ") : "", "kernel ", recipe.kernel,
+              ", ", recipe.mean, " mean, ", recipe.likelihood, " likelihood)");
+}
+
+FitOptions fit_options_of(const Options& options) {
+  return {.steps = options.steps, .batch = options.batch, .restarts = options.restarts, .seed = options.seed};
+}
+
+FitReport train(AnyGP& gp, const Rows& rows, FitOptions options, const std::string& opening, Console& console) {
+  fitting = true;
+  interrupted_at = 0;
+  std::signal(SIGINT, on_interrupt);
+  console.say(opening);
+  options.progress = [bar = isatty(2) != 0 ? progress_bar() : ProgressCallback{}](const Progress& now) {
+    return (!bar || bar(now)) && interrupted_at == 0;
+  };
+  FitReport report = gp.fit(rows, options);
+  options.progress = nullptr;  // which ends the bar's line
+  fitting = false;
+
+  const bool interrupted = report.stop == Stop::callback;
+  console.say("  ", interrupted ? "interrupted" : report.reason(), ": objective ", rounded(report.objective, 7),
+              " after ", report.steps, " steps, ", rounded(report.seconds, 3), " s");
+  if (interrupted) console.note(text("Ctrl-C ended the fit at step ", report.steps, "; what it had learned is kept"));
+  for (const std::string& warning : report.warnings) console.warn(warning);
+  return report;
+}
+
+FitReport give_back(AnyGP& gp, const Recipe& recipe, const Rows& part, const Rows& all, FitOptions options,
+                    const FitReport& first, Console& console) {
+  const std::string opening = text("\nGiving the held-out rows back, so that the final model knows all ", all.size());
+  if (!recipe.is_deep()) {
+    console.say(opening, "; the parameters stay.");
+    FitReport report = gp.condition(all);
+    for (const std::string& warning : report.warnings) console.warn(warning);
+    return report;
+  }
+  // At other scales a model starts afresh, and then needs the whole schedule.
+  if (!Scales::of(part.x).differs_from(Scales::of(all.x)) && !Scales::of(part.y).differs_from(Scales::of(all.y))) {
+    options.steps = (first.steps / (options.restarts + 1) + 3) / 4;
+    options.rate = 0.005;
+    options.restarts = 0;
+  }
+  return train(gp, all, options, opening + "; training goes on.", console);
+}
+
+}  // namespace gpstack::examples

@@ -1,0 +1,222 @@
+#!/bin/bash
+# fit_csv from the outside, on small tables whose truth is known. The argument is the build folder.
+set -u
+export LC_ALL=C
+program=$(cd "$1" && pwd)/examples/fit_csv
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch" || exit 1
+failures=0
+
+fail() {
+  echo "FAILED: fit_csv $arguments: $*"
+  head -n 12 out err
+  failures=$((failures + 1))
+}
+# run CODE ARGUMENTS: leaves the two streams in `out` and `err`.
+run() {
+  local expected=$1
+  shift
+  arguments=$*
+  "$program" "$@" >out 2>err
+  local code=$?
+  [ $code -eq "$expected" ] || fail "exit code $code, not $expected"
+}
+has() { grep -qF -- "$2" "$1" || fail "$1 lacks: $2"; }
+lacks() { ! grep -qF -- "$2" "$1" || fail "$1 has: $2"; }
+same() { cmp -s "$1" "$2" || fail "$1 and $2 differ"; }
+member() { grep -o "\"$1\": [^,}]*" out | head -n 1 | sed 's/.*: //'; }
+cell() { awk -F, -v name="$3" -v row="$2" 'NR == 1 { for (i = 1; i <= NF; ++i) if ($i == name) c = i }
+                                           NR == row + 1 && c { print $c }' "$1"; }
+between() {
+  awk -v x="$1" -v low="$2" -v high="$3" 'BEGIN { exit !(x ~ /^-?[0-9]/ && x + 0 >= low && x + 0 <= high) }' ||
+    fail "'$1' is not between $2 and $3 (line ${BASH_LINENO[0]})"
+}
+one_object() { [ "$(wc -l <out)" -eq 1 ] && grep -q '^{.*}$' out || fail "standard output is not one object"; }
+# refused CODE MESSAGE ARGUMENTS: before any fit.
+refused() {
+  local code=$1 message=$2
+  shift 2
+  run "$code" "$@"
+  has err "$message"
+  lacks out Fitting
+}
+# table HEADER ROWS PRINT: with a and b uniform on (0, 3), and e standard normal. Any awk gives the same numbers.
+table() {
+  awk "function u() { state = state * 16807 % 2147483647; return state / 2147483647 }
+       BEGIN { state = 4242 + $2; OFS = \",\"; print \"$1\"
+               for (i = 0; i < $2; ++i) { a = 3 * u(); b = 3 * u(); e = sqrt(-2 * log(u())) * cos(6.283185 * u()); $3 } }"
+}
+
+table a,b,y 100 'print a, b, sin(2 * a) + 0.1 * e' >sine.csv
+table y,b,a 300 'print sin(2 * a) + 0.1 * e, b, a' >test.csv
+printf 'id,b,a\n=1+1,1,0.7854\nsecond,1,NA\nfar,1,50\n' >new.csv
+
+# Scores. The noise is 0.1, so at best the rmse is 0.1, the log likelihood 0.88 and the crps 0.056.
+run 0 sine.csv --test test.csv --json --plot fit.svg
+one_object
+between "$(member rmse)" 0.09 0.12
+between "$(member log_likelihood)" 0.65 1
+between "$(member crps)" 0.05 0.07
+between "$(member coverage)" 0.88 1
+between "$(member seconds)" 0 1000
+between "$(member a)" 0.8 1.2
+between "$(member b)" 0 0.02
+has out '"train_rows": 100'
+has out '"accuracy": null'
+has err 'chose an exact GP'
+has fit.svg Calibration
+lacks err $'\r'
+
+run 0 sine.csv --json --seed 7 --threads 1
+has out '"test_rows": 10'
+first=$(member rmse)
+run 0 sine.csv --json --seed 7 --threads 2
+[ "$(member rmse)" = "$first" ] || fail "one seed gave two results"
+run 0 sine.csv --json --seed 8
+[ "$(member rmse)" != "$first" ] || fail "two seeds gave one result"
+
+table x,y 2300 'print a, 2 * a + 0.1 * e' >large.csv
+run 0 large.csv --steps 5
+has out 'chose a deep GP'
+has out 'after 5 steps'
+
+# Predictions. sin(2 a) is 1 at the first row, and the last is far from all data.
+run 0 sine.csv --predict new.csv --save sine.npz
+cp out first.csv
+[ "$(head -n 1 out)" = id,b,a,mean,epistemic,aleatoric,lower,upper ] && [ "$(wc -l <out)" -eq 4 ] || fail "not the CSV"
+between "$(cell out 1 mean)" 0.93 1.07
+between "$(cell out 1 epistemic)" 0 0.003
+between "$(cell out 1 aleatoric)" 0.006 0.015
+between "$(cell out 1 lower)" 0.7 0.9
+between "$(cell out 1 upper)" 1.1 1.3
+between "$(cell out 3 epistemic)" 0.2 100
+has out "'=1+1"
+has out second,1,NA,,,,,
+has err 'skipped 1 of 3 rows'
+has err 'knows all 100'
+has err 'Which inputs matter'
+
+# Model files.
+run 0 --load sine.npz --predict new.csv
+same out first.csv
+run 0 --load sine.npz --predict new.csv --json
+one_object
+has err new.predictions.csv
+same new.predictions.csv first.csv
+run 0 test.csv --load sine.npz --json
+between "$(member rmse)" 0.09 0.12
+has out '"test_rows": 300'
+lacks out train_rows
+run 0 sine.csv --load sine.npz
+has out flatter
+run 0 test.csv --load sine.npz --resume --save sine.npz --json
+has out '"final_rows": 300'
+
+# Kernels, means and several targets. Only a period, or a slope, carries a prediction beyond the data.
+table t,y 80 'print i / 10, sin(6.283185 * i / 10) + i / 20 + 0.05 * e' >season.csv
+printf 't\n12.25\n' >later.csv
+run 0 season.csv --kernel periodic --mean linear --predict later.csv --output later.out --plot season.svg
+between "$(cell later.out 1 mean)" 7 7.25
+has out 'to later.out'
+has season.svg epistemic
+table a,small,b,large 80 'print a, a + 0.01 * e, b, 1e6 * (a * a + 0.01 * e)' >two.csv
+run 0 two.csv --target small --target large --inputs a --predict new.csv
+between "$(cell out 1 small_mean)" 0.76 0.81
+between "$(cell out 1 large_mean)" 590000 640000
+cp out two.out
+run 0 two.csv --target 2,4 --inputs 1 --predict new.csv
+same out two.out
+
+# Likelihoods.
+table a,b,side 100 'print a, b, (a + 0.2 * e > 1.5 ? "right" : "left")' >sides.csv
+run 0 sides.csv --likelihood bernoulli --predict new.csv --output sides.out --json --plot sides.svg
+between "$(member accuracy)" 0.8 1
+between "$(cell sides.out 1 probability_left)" 0.8 1
+[ "$(cell sides.out 1 class)" = left ] || fail "the wrong class"
+table a,third 150 'print a, (a < 1 ? "low" : a < 2 ? "middle" : "high")' >thirds.csv
+run 0 thirds.csv --steps 200 --inducing 10 --depth 1 --json --save thirds.npz --plot thirds.svg
+has out '"likelihood": "softmax"'
+between "$(member accuracy)" 0.85 1
+run 0 --load thirds.npz --predict new.csv
+[ "$(cell out 1 class)" = low ] || fail "the wrong class"
+table a,n 60 'print a, (a < 1.5 ? 20 : 2) + int(b) - 1' >counts.csv
+run 0 counts.csv --likelihood poisson --predict new.csv
+between "$(cell out 1 mean)" 16 24
+table a,y 100 'print a, a + 0.05 * e + (i % 20 == 0 ? 30 : 0)' >outliers.csv
+for name in studentt student-t student_t; do
+  run 0 outliers.csv --likelihood $name --steps 0 --json
+  has out '"likelihood": "student_t"'
+  has err 'depth 1'
+done
+run 0 outliers.csv --likelihood student_t --depth 1 --inducing 8 --steps 400 --predict new.csv
+between "$(cell out 1 mean)" 0.65 0.92
+table a,y 200 'print a, 0.3 * a * e' >fan.csv
+printf 'a\n0.5\n2.5\n' >ends.csv
+run 0 fan.csv --likelihood heteroscedastic --depth 1 --inducing 8 --steps 400 --predict ends.csv
+between "$(cell out 1 aleatoric)" 0.005 0.08
+between "$(cell out 2 aleatoric)" 0.25 1.2
+
+# Tables as people save them.
+{ echo 'Measured in May'; sed 's/,/;/g; s/\./,/g; s/$/\r/' sine.csv; echo '1;;2'; } >european.csv
+run 0 european.csv --json --seed 7
+[ "$(member rmse)" = "$first" ] || fail "the form of the file changed the result"
+has err 'skipped 1 of 101 rows'
+table day,y 10 'print "0" (1 + i % 9) "/02/2024", i' >days.csv
+refused 1 --dates days.csv
+run 0 days.csv --dates day-first --separator comma --header --decimal point --holdout 0
+has out 'scores are on the training rows'
+
+# Ctrl-C keeps a checkpoint, and resuming it gives the bits of a fit that ran through.
+long=(--steps 3000 --batch 32 --holdout 0)
+arguments='(interrupted)'
+: >out
+"$program" sine.csv --inducing 8 "${long[@]}" --save stopped.npz >out 2>err &
+until grep -q Fitting out || ! kill -0 $! 2>/dev/null; do sleep 0.01; done
+kill -INT $!
+wait $! || fail "exit code $?"
+has out 'Ctrl-C ended the fit'
+run 0 sine.csv --load stopped.npz --resume "${long[@]}" --predict new.csv
+cp out resumed.csv
+run 0 sine.csv --inducing 8 "${long[@]}" --predict new.csv
+same out resumed.csv
+
+run 0 --json --steps 30 --inducing 10
+one_object
+has out '"exact": {"rmse"'
+has out '"deep": {"rmse"'
+has fit_csv_demo.svg 'Deep GP'
+run 0 --help
+has out --likelihood
+
+# Mistakes: 2 for the command line, 1 for the rest.
+refused 2 --colour sine.csv --colour red
+refused 2 'exact|deep' sine.csv --model shallow
+refused 2 '--depth is "0"' sine.csv --depth 0
+refused 2 '--holdout is "nan"' sine.csv --holdout nan
+refused 2 '--seed is "-1"' sine.csv --seed -1
+refused 2 'is for a deep GP' sine.csv --model exact --depth 2
+refused 2 'with --load' --load sine.npz --kernel linear
+refused 2 'give it first' --target y sine.csv
+refused 2 'add --predict' sine.csv --output x.csv
+refused 1 absent.csv absent.csv
+refused 1 'no column "z"' sine.csv --target z
+refused 1 'no kernel named "rfb"' sine.csv --kernel 'linear + rfb'
+refused 1 '--depth 1' sine.csv --model exact --likelihood heteroscedastic
+refused 1 'give --likelihood softmax' thirds.csv --likelihood bernoulli
+refused 1 'sine.csv, line 2, column "y"' sine.csv --likelihood poisson
+sed '5s/^[^,]*/oops/' sine.csv >typo.csv
+refused 1 'typo.csv, line 5, column 1 ("a")' typo.csv
+refused 1 'later.csv has no column "a"' sine.csv --predict later.csv
+refused 1 '--plot: cannot write absent/fit.svg' sine.csv --plot absent/fit.svg
+refused 1 '--save: cannot write' sine.csv --save .
+cp sine.csv before.csv
+refused 1 'also the file of DATA.csv' sine.csv --predict new.csv --output ./sine.csv
+same sine.csv before.csv
+refused 1 absent.csv absent.csv --plot never.svg
+[ ! -e never.svg ] || fail "a failed run left a file"
+head -c 300 sine.npz >cut.npz
+refused 1 cut.npz --load cut.npz
+
+[ $failures -eq 0 ] || exit 1
+echo "fit_csv: all checks passed"
