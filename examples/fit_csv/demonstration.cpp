@@ -10,12 +10,12 @@ namespace {
 
 using detail::text;
 
+/// At even steps from −1 to 1.
 Rows simulate(Index count, std::uint64_t key) {
   detail::Random random(key);
-  Rows rows{Matrix(count, 1), Matrix(count, 1)};
+  Rows rows{Vector::LinSpaced(count, -1, 1), Matrix(count, 1)};
   for (Index i = 0; i < count; ++i) {
-    const double x = rows.x(i) = 2 * random.uniform() - 1;
-    rows.y(i) = (x < 0 ? -0.7 : 0.7) - 0.3 * std::sin(4 * x) + 0.05 * random.normal();
+    rows.y(i) = (rows.x(i) < 0 ? -0.7 : 0.7) + 0.25 * std::sin(4 * rows.x(i)) + 0.05 * random.normal();
   }
   return rows;
 }
@@ -48,8 +48,8 @@ void demonstrate(const Options& options, Console& console) {
     add_scores(json, scores.back());
     console.json().add(recipe.model, json.add("seconds", report.seconds));
     panel.title(recipe.is_deep() ? text("Deep GP of depth ", *recipe.depth) : "Exact GP");
-    panel.x_axis({.label = "x", .min = -1.05, .max = 1.05}).y_axis({.label = "y", .min = -1.3, .max = 1.3});
-    Curves(*gp, Vector::LinSpaced(421, -1.05, 1.05), options.level).draw(panel, 0);
+    panel.x_axis({.label = "x", .min = -1.02, .max = 1.02}).y_axis({.label = "y", .min = -1.3, .max = 1.3});
+    Curves(*gp, Vector::LinSpaced(409, -1.02, 1.02), options.level).draw(panel, 0);
     panel.scatter(training.x, training.y, {"data", ink, 0.65});
   }
 

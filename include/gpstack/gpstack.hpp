@@ -9,6 +9,7 @@
 #include "gpstack/models/compiled.hpp"
 #include "gpstack/models/deep_gp.hpp"
 #include "gpstack/models/exact_gp.hpp"
+#include "gpstack/models/latent_gp.hpp"
 #include "gpstack/models/predictor.hpp"
 #include "gpstack/models/progress_bar.hpp"
 #include "gpstack/models/scores.hpp"

@@ -1,6 +1,5 @@
 // Fitting a deep GP from a source of batches.
-#include "gpstack/models/deep/source.hpp"
-
+#include <array>
 #include <functional>
 #include <stdexcept>
 #include <vector>
@@ -35,12 +34,6 @@ struct Simulator {
 
 static_assert(BatchSource<Simulator> && BatchSource<const Simulator> && !BatchSource<Matrix>);
 
-template <class M, class S>
-FitReport fit(M& model, S&& source, const FitOptions& options) {
-  detail::RowsFromSource rows(source);
-  return detail::fit_on(model, rows, options);
-}
-
 template <class L = Gaussian>
 auto small_model(Index depth = 2) {
   return DeepGP{RBF{}, ConstantMean{}, L{}, {.depth = depth, .inducing = 16}};
@@ -57,15 +50,15 @@ TEST_CASE("a source read whole at each step gives the fit in memory, bit for bit
   auto held = small_model();
   const FitReport report =
       with_noise ? held.fit(all.x, Observed{all.y, all.known_noise}, options) : held.fit(all.x, all.y, options);
-  CHECK(fit(streamed, simulator, options).history == report.history);
+  CHECK(streamed.fit(simulator, options).history == report.history);
   CHECK(streamed.coordinates() == held.coordinates());
 }
 
 TEST_CASE("a source is read in order, and never past its end") {
   std::vector<std::array<Index, 3>> asked;
   auto model = small_model();
-  fit(model, Simulator{100, [&](const BatchPosition& at, Batch&) { asked.push_back({at.first, at.count, at.pass}); }},
-      {.steps = 4, .batch = 40});
+  model.fit(Simulator{100, [&](const BatchPosition& at, Batch&) { asked.push_back({at.first, at.count, at.pass}); }},
+            {.steps = 4, .batch = 40});
   CHECK(asked ==
         std::vector<std::array<Index, 3>>{{0, 100, 0}, {0, 40, 0}, {40, 40, 0}, {80, 20, 0}, {0, 20, 1}, {20, 40, 1}});
 }
@@ -74,7 +67,7 @@ TEST_CASE("a batch stands for all the source's rows") {
   const Simulator simulator{90};
   const Batch all = simulator.read(0, 90);
   auto model = small_model(1);
-  const FitReport report = fit(model, simulator, {.steps = 3, .batch = 30, .rate = 0, .natural_rate = 0});
+  const FitReport report = model.fit(simulator, {.steps = 3, .batch = 30, .rate = 0, .natural_rate = 0});
   CHECK_THAT((report.history[0] + report.history[1] + report.history[2]) / 3,
              WithinRel(model.elbo(all.x, all.y), 1e-10));
 }
@@ -88,7 +81,7 @@ TEST_CASE("a source far larger than memory is sampled from end to end, and learn
                               furthest = std::max(furthest, at.first + at.count);
                             }};
   auto model = small_model();
-  fit(model, simulator, {.steps = 500, .batch = 64});
+  model.fit(simulator, {.steps = 500, .batch = 64});
   CHECK(read == 16384 + 500 * 64);
   CHECK((furthest <= rows && furthest > rows - 64));
   const Batch fresh = simulator.read(rows / 3, 200);
@@ -104,7 +97,7 @@ TEST_CASE("a source that cannot seek is learned too") {
     }
   };
   auto model = small_model();
-  fit(model, Sequential{}, {.steps = 500, .batch = 64});
+  model.fit(Sequential{}, {.steps = 500, .batch = 64});
   const Batch fresh = Simulator{}.read(1000000, 200);
   CHECK(evaluate(model, fresh.x, fresh.y).rmse < 0.13);
 }
@@ -114,22 +107,22 @@ TEST_CASE("a stopped fit from a seekable source resumes to the same bits") {
   FitOptions options{.steps = 30, .batch = 32};
   auto through = small_model();
   auto stopped = small_model();
-  const FitReport expected = fit(through, simulator, options);
+  const FitReport expected = through.fit(simulator, options);
   options.progress = [](const Progress& now) { return now.step != 11; };
-  CHECK(fit(stopped, simulator, options).stop == Stop::callback);
-  CHECK(fit(stopped, simulator, options).history == expected.history);
+  CHECK(stopped.fit(simulator, options).stop == Stop::callback);
+  CHECK(stopped.fit(simulator, options).history == expected.history);
   CHECK(stopped.coordinates() == through.coordinates());
 }
 
 TEST_CASE("every batch is checked, and a bad one leaves the model as it was") {
   auto model = small_model();
-  fit(model, Simulator{50}, {.steps = 2});
+  model.fit(Simulator{50}, {.steps = 2});
   const Vector before = model.coordinates();
   const auto refusal = [&](const std::function<void(Batch&)>& spoil) {
     const Simulator simulator{50, [&](const BatchPosition& at, Batch& batch) {
                                 if (at.pass == 1 && at.first == 20) spoil(batch);
                               }};
-    return message_of([&] { fit(model, simulator, {.steps = 9, .batch = 10}); });
+    return message_of([&] { model.fit(simulator, {.steps = 9, .batch = 10}); });
   };
   CHECK_THAT(refusal([](Batch& b) { b.x(3, 1) = INFINITY; }), mentions("X has inf at row 23, column 1"));
   CHECK_THAT(refusal([](Batch& b) { b.y(4) = NAN; }), mentions("y has nan at row 24"));
@@ -139,7 +132,7 @@ TEST_CASE("every batch is checked, and a bad one leaves the model as it was") {
   CHECK_THAT(refusal([](Batch& b) { b.known_noise.setOnes(1, 1); }), mentions("known_noise at row 20 is 1 x 1"));
   CHECK_THAT(refusal([](Batch& b) { b.known_noise.setConstant(10, 1, -1); }), mentions("-1 at row 20"));
   CHECK(refusal([](Batch&) { throw std::runtime_error("the disk is gone"); }) == "the disk is gone");
-  CHECK_THAT(message_of([&] { fit(model, Simulator{0}, {}); }), mentions("the source has 0 rows"));
+  CHECK_THAT(message_of([&] { model.fit(Simulator{0}, {}); }), mentions("the source has 0 rows"));
 
   struct RunsDry {
     Index rows() const { return 50; }
@@ -147,7 +140,7 @@ TEST_CASE("every batch is checked, and a bad one leaves the model as it was") {
       if (at.pass == 0) Simulator{}.fill(at, batch);
     }
   };
-  CHECK_THAT(message_of([&] { fit(model, RunsDry{}, {.steps = 9, .batch = 10}); }), mentions("X has nan at row 0"));
+  CHECK_THAT(message_of([&] { model.fit(RunsDry{}, {.steps = 9, .batch = 10}); }), mentions("X has nan at row 0"));
   CHECK(model.coordinates() == before);
 }
 
@@ -159,7 +152,7 @@ TEST_CASE("a source's targets are checked against the likelihood, in the sample 
                              if (with_noise) batch.known_noise = batch.y;
                            }};
     auto model = small_model<Softmax>(1);
-    return message_of([&] { fit(model, labels, {.steps = 8, .batch = 64}); });
+    return message_of([&] { model.fit(labels, {.steps = 8, .batch = 64}); });
   };
   CHECK_THAT(refusal(999900, 0.5), mentions("row 999900"));
   CHECK_THAT(refusal(300, 0.5), mentions("row 300"));

@@ -30,7 +30,7 @@ struct Rules {
 class Parameter {
  public:
   Parameter() = default;
-  Parameter(double value) : Parameter(detail::one_by_one(value)) {}
+  Parameter(double value) : value_(detail::one_by_one(value)), given_(detail::one_by_one(value)) {}
   Parameter(std::initializer_list<double> values) : Parameter(std::vector<double>(values)) {}
   Parameter(const std::vector<double>& values)
       : Parameter(Eigen::Map<const Vector>(values.data(), std::ssize(values))) {}

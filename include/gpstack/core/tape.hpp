@@ -10,17 +10,21 @@ namespace gpstack::detail {
 class Tape {
  public:
   using Node = std::uint32_t;
-  /// Stands for every constant; what flows into it is dropped.
+  /// Stands for every constant.
   static constexpr Node constant = 0;
 
-  void clear() { steps_.assign(1, Step{}); }
+  void clear() {
+    size_ = 0;
+    input();
+  }
   /// Room for the longest computation so far to take a longer branch without allocating.
-  void reserve_headroom() { steps_.reserve(4 * steps_.capacity()); }
+  void reserve_headroom() { steps_.resize(4 * steps_.size()); }
 
   /// A value whose derivatives with respect to nodes a and b are da and db.
   Node record(Node a, double da, Node b, double db) {
-    steps_.push_back({a, b, da, db, 0.0});
-    return static_cast<Node>(steps_.size() - 1);
+    if (size_ == steps_.size()) [[unlikely]] steps_.resize(2 * steps_.size() + 64);
+    steps_[size_] = {a, b, da, db, 0.0};
+    return size_++;
   }
   Node input() { return record(constant, 0.0, constant, 0.0); }
 
@@ -28,10 +32,10 @@ class Tape {
   void sweep(Node result, double weight) {
     steps_[result].adjoint += weight;
     for (Node n = result; n > constant; --n) {
-      const Step step = steps_[n];
+      const Step& step = steps_[n];
       if (step.adjoint == 0.0) continue;  // an unused branch may hold an infinite slope
-      steps_[step.a].adjoint += step.da * step.adjoint;
-      steps_[step.b].adjoint += step.db * step.adjoint;
+      if (step.a != constant) steps_[step.a].adjoint += step.da * step.adjoint;
+      if (step.b != constant) steps_[step.b].adjoint += step.db * step.adjoint;
     }
   }
   double adjoint(Node node) const { return steps_[node].adjoint; }
@@ -45,6 +49,7 @@ class Tape {
     double adjoint{};
   };
   std::vector<Step> steps_;
+  Node size_{};
 };
 
 }  // namespace gpstack::detail

@@ -65,17 +65,25 @@ T pivot_tolerance(Index size) {
   return 4 * std::sqrt(static_cast<T>(size)) * std::numeric_limits<T>::epsilon();
 }
 
-/// x ← L⁻¹ x
+/// x ← L⁻¹ x. Each entry waits for the one before it, so groups of them are solved in registers.
 template <Precision T>
 void solve_vector(T* x, ConstView<T> l) {
   constexpr Index step = 8;
-  for (Index j = 0; j < l.rows; j += step) {
-    const Index end = std::min(j + step, l.rows);
-    for (Index k = j; k < end; ++k) {
-      const T value = x[k] *= 1 / l(k, k);
-      for (Index i = k + 1; i < end; ++i) x[i] -= l(i, k) * value;
-    }
-    add_product<T>(x + end, l.block(end, j, l.rows - end, end - j), x + j, 1, -1);
+  Index j = 0;
+  for (; j + step <= l.rows; j += step) {
+    T group[step];
+    unrolled<step>([&](auto k) GPSTACK_INLINE {
+      T value = x[j + k];
+      unrolled<step>([&](auto i) GPSTACK_INLINE {
+        if constexpr (decltype(i)::value < decltype(k)::value) value -= l(j + k, j + i) * group[i];
+      });
+      x[j + k] = group[k] = value * (1 / l(j + k, j + k));
+    });
+    add_product<T>(x + j + step, l.block(j + step, j, l.rows - j - step, step), x + j, 1, -1);
+  }
+  for (; j < l.rows; ++j) {
+    x[j] /= l(j, j);
+    for (Index i = j + 1; i < l.rows; ++i) x[i] -= l(i, j) * x[j];
   }
 }
 

@@ -11,23 +11,17 @@ void squared_distances(ConstView<T> a, ConstView<T> b, View<T> r2) {
   vectorised<T>(a.rows, [=]<class S>(S strip) GPSTACK_INLINE {
     constexpr Index group = 3;
     for (Index j = 0; j < b.rows; j += group) {
+      const auto row = [&](Index n) GPSTACK_INLINE { return std::min(j + n, b.rows - 1); };
       ValueOf<S> sums[group];
-      Index rows[group];
-      GPSTACK_UNROLL
-      for (Index n = 0; n < group; ++n) {
-        sums[n] = T{0};
-        rows[n] = std::min(j + n, b.rows - 1);
-      }
+      unrolled<group>([&](auto n) GPSTACK_INLINE { sums[n] = T{0}; });
       for (Index d = 0; d < a.cols; ++d) {
         const auto column = strip.load(a.col(d));
-        GPSTACK_UNROLL
-        for (Index n = 0; n < group; ++n) {
-          const auto difference = column - b(rows[n], d);
+        unrolled<group>([&](auto n) GPSTACK_INLINE {
+          const auto difference = column - b(row(n), d);
           sums[n] = fma(difference, difference, sums[n]);
-        }
+        });
       }
-      GPSTACK_UNROLL
-      for (Index n = 0; n < group; ++n) strip.store(r2.col(rows[n]), sums[n]);
+      unrolled<group>([&](auto n) GPSTACK_INLINE { strip.store(r2.col(row(n)), sums[n]); });
     }
   });
 }

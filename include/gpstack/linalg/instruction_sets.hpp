@@ -34,6 +34,13 @@ namespace gpstack::detail {
 template <Precision T>
 using Bits = std::conditional_t<std::is_same_v<T, double>, std::uint64_t, std::uint32_t>;
 
+/// Into the second-level cache.
+GPSTACK_INLINE inline void prefetch([[maybe_unused]] const void* address) {
+#ifdef GPSTACK_VECTORS
+  __builtin_prefetch(address, 0, 2);
+#endif
+}
+
 /// One lane, in standard C++: the path for other compilers, and the one that the rest are tested against.
 template <Precision T>
 struct Portable {

@@ -65,13 +65,15 @@ inline std::vector<Index> representative_rows(const Matrix& x, Index count, std:
       const auto [first, size] = Range::piece(b, block, x.rows());
       const View<double> r2 = s.matrix<double>(size, count);
       squared_distances<double>(view(x).row_range(first, size), view(centres), r2);
+      vectorised<double>(size, [r2, out = &distance(first)](auto strip) GPSTACK_INLINE {
+        auto least = strip.load(r2.col(0));
+        for (Index c = 1; c < r2.cols; ++c) least = min(least, strip.load(r2.col(c)));
+        strip.store(out, least);
+      });
       for (Index i = 0; i < size; ++i) {
         Index best = 0;
-        for (Index c = 1; c < count; ++c) {
-          if (r2(i, c) < tie * r2(i, best)) best = c;
-        }
+        while (tie * r2(i, best) > distance(first + i)) ++best;
         cluster[unsign(first + i)] = best;
-        distance(first + i) = r2(i, best);
       }
     });
   }

@@ -10,6 +10,14 @@
 
 namespace gpstack::detail {
 
+/// body(0), body(1) ... with constant indices. A loop around the loops of a pack is unrolled too late for GCC to keep
+/// its arrays in registers.
+template <Index Count, Index N = 0, class Body>
+GPSTACK_INLINE inline void unrolled(const Body& body) {
+  body(std::integral_constant<Index, N>{});
+  if constexpr (N + 1 < Count) unrolled<Count, N + 1>(body);
+}
+
 /// Several registers at once, so that the processor has independent work while each result is in flight.
 template <class Isa, int Count>
 struct Pack {

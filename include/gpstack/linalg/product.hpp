@@ -74,30 +74,33 @@ struct ProductLoop {
     tile(Strip<Isa, Count, true>{i, static_cast<int>(rows - above)}, j, first, end, overwrite);
   }
 
-  template <class S>
-  GPSTACK_INLINE void tile(S strip, Index j, Index first, Index end, bool overwrite) const {
+  template <class Isa, int Count, bool Ragged>
+  GPSTACK_INLINE void tile(Strip<Isa, Count, Ragged> strip, Index j, Index first, Index end, bool overwrite) const {
+    using Value = Pack<Isa, Count>;
     const Index width = std::min(product_width, c.cols - j);
-    ValueOf<S> sums[product_width];
+    Value sums[product_width];
     Index offsets[product_width];
-    GPSTACK_UNROLL
-    for (Index n = 0; n < product_width; ++n) {
+    unrolled<product_width>([&](auto n) GPSTACK_INLINE {
       sums[n] = T{0};
-      offsets[n] = std::min(n, width - 1) * b_across;  // past the last column it is repeated, and then dropped
-    }
+      offsets[n] = std::min<Index>(n, width - 1) * b_across;  // past the last column it is repeated, and then dropped
+    });
     const T* left = a.col(first);
     const T* right = b + first * b_down + j * b_across;
+    // The next chunk is fetched meanwhile; tiles take turns at the registers of a strip.
+    const Index ahead = std::min(end - first, a.cols - end);
+    const Index left_ahead = ahead * a.stride + strip.first + j / product_width % Count * Isa::lanes;
     for (Index k = first; k < end; ++k, left += a.stride, right += b_down) {
-      const auto column = strip.load(left);
-      GPSTACK_UNROLL
-      for (Index n = 0; n < product_width; ++n) sums[n] = fma(column, right[offsets[n]], sums[n]);
+      prefetch(left + left_ahead);
+      prefetch(right + ahead * b_down);
+      const Value column = strip.load(left);
+      unrolled<product_width>([&](auto n) GPSTACK_INLINE { sums[n] = fma(column, right[offsets[n]], sums[n]); });
     }
     const auto scale = static_cast<T>(how.scale);
-    GPSTACK_UNROLL
-    for (Index n = 0; n < product_width; ++n) {
-      if (n >= width) break;
+    unrolled<product_width>([&](auto n) GPSTACK_INLINE {
+      if (n >= width) return;
       T* const out = c.col(j + n);
-      strip.store(out, overwrite ? sums[n] * scale : fma(sums[n], scale, strip.load(out)));
-    }
+      strip.store(out, fma(sums[n], scale, overwrite ? Value(0) : strip.load(out)));
+    });
   }
 };
 
@@ -109,15 +112,15 @@ void add_product(T* y, ConstView<T> a, const T* x, Index x_step, T scale) {
     for (Index k = 0; k < a.cols; k += group) {
       T weights[group];
       const T* columns[group];
-      GPSTACK_UNROLL
-      for (Index n = 0; n < group; ++n) {
+      unrolled<group>([&](auto n) GPSTACK_INLINE {
         weights[n] = k + n < a.cols ? scale * x[(k + n) * x_step] : T{0};
         columns[n] = a.col(std::min(k + n, a.cols - 1));
-      }
+      });
       for_each_strip(isa, a.rows, [&](auto strip) GPSTACK_INLINE {
         auto total = strip.load(y);
-        GPSTACK_UNROLL
-        for (Index n = 0; n < group; ++n) total = fma(strip.load(columns[n]), weights[n], total);
+        unrolled<group>([&](auto n) GPSTACK_INLINE {
+          total = fma(strip.load(columns[n]), weights[n], total);
+        });
         strip.store(y, total);
       });
     }

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "gpstack/models/deep/source.hpp"
 #include "gpstack/models/layered_model.hpp"
 
 namespace gpstack {
@@ -32,6 +33,13 @@ class DeepGP : public LayeredModel<L, T> {
   template <Dense X, Targets Y>
   FitReport fit(const X& x, const Y& y, const FitOptions& options = {}) {
     detail::RowsInMemory rows(detail::data_for<L>(x, y));
+    return detail::fit_on(*this, rows, options);
+  }
+
+  /// The same, with rows that come a batch at a time.
+  template <BatchSource S>
+  FitReport fit(S&& source, const FitOptions& options = {}) {
+    detail::RowsFromSource rows(source);
     return detail::fit_on(*this, rows, options);
   }
 

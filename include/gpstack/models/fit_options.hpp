@@ -23,6 +23,8 @@ struct Progress {
   /// A deep fit's is one batch's estimate.
   double objective{};
   double seconds{};
+  /// Of the objective and its gradient, so far.
+  Index evaluations{};
 };
 
 /// Called on the caller's thread after each step. Returning false stops the fit and keeps what it has learned.

@@ -12,10 +12,13 @@ struct Embedding {
   /// Rows × latent dimensions.
   Parameter mean{};
   Parameter variance{};
+  /// Tells the rows that it belongs to from others.
+  Parameter rows_key{};
 
   void visit(const Visitor& visitor) {
     visitor("mean", mean, {.exclusive = true});
     visitor("variance", variance, {.sign = Role::Sign::positive, .exclusive = true});
+    visitor("rows_key", rows_key, {.constant = true, .hidden = true});
   }
 
   /// Draws x for these rows, and returns their KL from the prior.

@@ -25,6 +25,14 @@ bool needs_other_latents(const DeepState<T>& state, const Summary& rows) {
   return likelihood->initialize({rows.sample.data.y, rows.targets}).latents != state.head.layout.latents;
 }
 
+/// A checkpoint comes from a file, so its key alone does not prove that the shapes agree.
+template <Precision T>
+bool can_resume(const DeepState<T>& state, std::uint64_t key, const Summary& rows, const FitOptions& options) {
+  return state.stopped && state.stopped->key == key && state.stopped->run <= options.restarts &&
+         state.head.inputs() == rows.inputs.size() && state.head.targets() == rows.targets.size() &&
+         (!state.embedding || state.embedding->mean.value().rows() == rows.rows);
+}
+
 template <Precision T>
 void begin_run(DeepState<T>& state, Training& training, const Summary& rows, const FitOptions& options) {
   if (training.run > 0 || !state.learned || is_outgrown(state, rows) || needs_other_latents(state, rows)) {
@@ -38,7 +46,7 @@ void begin_run(DeepState<T>& state, Training& training, const Summary& rows, con
   training.schedule =
       options.steps
           ? Schedule::of_length(share_of_steps(*options.steps, training.run, options.restarts + Index{1}))
-          : Schedule::of_length(defaults::most_steps(rows.rows), defaults::least_gain * static_cast<double>(rows.rows));
+          : Schedule::of_length(defaults::most_steps(rows.rows), defaults::least_gain() * static_cast<double>(rows.rows));
 }
 
 template <Precision T>
@@ -58,7 +66,7 @@ std::shared_ptr<DeepState<T>> fit_deep(const DeepState<T>& before, TrainingRows&
   auto state = std::make_shared<DeepState<T>>(before);
   state->stopped.reset();
   Training training{.key = fit_key(rows.key, options)};
-  const bool resuming = before.stopped && before.stopped->key == training.key;
+  const bool resuming = can_resume(before, training.key, rows, options);
   if (resuming) training = *before.stopped;
   if (!before.ready) source.check(*state->head.likelihood);
   if (!resuming) begin_run(*state, training, rows, options);

@@ -86,9 +86,7 @@ class StreamedRows : public TrainingRows {
   void read(const BatchPosition& position, IndexedRows& into, Index at, Index size) {
     // An entry that the source forgets must not pass for data.
     constexpr double unset = std::numeric_limits<double>::quiet_NaN();
-    Batch batch{std::move(piece_.x), std::move(piece_.y)};
-    batch.x.setConstant(position.count, inputs_, unset);
-    batch.y.setConstant(position.count, targets_, unset);
+    Batch batch{Matrix::Constant(position.count, inputs_, unset), Matrix::Constant(position.count, targets_, unset)};
     source_(position, batch);
     piece_ = {std::move(batch.x), std::move(batch.y), std::move(batch.known_noise)};
     if (inputs_ == 0) {

@@ -138,7 +138,7 @@ class LayerStart {
     const Index m = layer_.size();
     check_shape(layer_.q_mean, path_ + "q_mean", m, width_);
     check_shape(layer_.q_root, path_ + "q_root", m, m * width_);
-    if (!layer_.q_root.is_set()) layer_.q_root.start_at(identities(m) * (layer_.hidden ? defaults::hidden_root : 1));
+    if (!layer_.q_root.is_set()) layer_.q_root.start_at(identities(m) * (layer_.hidden ? defaults::hidden_root() : 1));
     if (layer_.q_mean.is_set()) return;
     layer_.q_mean.start_at(Matrix::Zero(m, width_));
     if (!layer_.hidden || layer_.has_skip() || total_rows_ == 0) return;

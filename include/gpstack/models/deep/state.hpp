@@ -114,7 +114,7 @@ void DeepState<T>::initialize(const Summary& rows, std::uint64_t seed) {
   ParameterList(*this).check();
   const Data& data = rows.sample.data;
   const Index known_latents = rows.rows == 0 ? layers.back().width() / std::max<Index>(head.targets(), 1) : 0;
-  head.initialize({.targets = data.y, .noise_share = defaults::noise_share, .saved_latents = known_latents});
+  head.initialize({.targets = data.y, .noise_share = defaults::noise_share(), .saved_latents = known_latents});
   if (embedding) {
     check_shape(embedding->mean, "latent.mean", embedding->mean.value().rows(), head.inputs());
     check_shape(embedding->variance, "latent.variance", embedding->mean.value().rows(), head.inputs());
@@ -122,7 +122,7 @@ void DeepState<T>::initialize(const Summary& rows, std::uint64_t seed) {
   Matrix h = rows.rows > 0 ? data.x : Matrix::Zero(0, head.inputs());
   for (std::size_t l = 0; l < layers.size(); ++l) {
     KernelStart start =
-        layers[l].hidden ? KernelStart{.variance = defaults::hidden_variance} : head.kernel_start(data.x);
+        layers[l].hidden ? KernelStart{.variance = defaults::hidden_variance()} : head.kernel_start(data.x);
     start.scales = l == 0 ? head.input_scales.get() : Scales::standard(h.cols());
     start.inputs = std::move(h);
     start.seed = key_of(seed, l);

@@ -54,14 +54,14 @@ class Trainer {
       }
       if (fallback_.values.empty() || schedule.step % 50 == 0) keep_fallback();
       const AdamStep adam(options_.rate.value_or(defaults::rate) * schedule.factor(), schedule.step + 1);
-      update_.apply(gradient_, adam, natural_size(), training_, elbo_.workers());
+      update_.apply(gradient_, adam, AdamStep(options_.rate.value_or(defaults::rate) * schedule.factor() * defaults::knob("K_RRATE", 1), schedule.step + 1), natural_size(), training_, elbo_.workers());
       schedule.advance(objective);
       training_.history.push_back(objective);
       if (options_.validation && schedule.step % Schedule::window == 0 && !schedule.done()) validate();
 
       const Index done = std::ssize(training_.history);
       const Index planned = options_.steps.value_or(done + (schedule.end - schedule.step));
-      if (options_.progress && !options_.progress({done, planned, objective, stopwatch.seconds()})) {
+      if (options_.progress && !options_.progress({done, planned, objective, stopwatch.seconds(), training_.evaluations})) {
         going = !rows_.request_stop();
       }
     }
@@ -74,7 +74,8 @@ class Trainer {
   double estimate() {
     const Index step = training_.schedule.step;
     const std::uint64_t seed = key_of(options_.seed, training_.run);
-    const double weight = rows_.fill(step, batch_size_, seed, batch_);
+    const Index grown = step >= training_.schedule.end * defaults::knob("K_GROWAT", 2) ? 4 : 1;
+    const double weight = rows_.fill(step, batch_size_ * grown, seed, batch_);
     try {
       return elbo_.value_and_gradient(batch_, {weight, key_of(seed, step), options_.objective, rows_.adds_kl()},
                                       gradient_);

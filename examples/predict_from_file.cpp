@@ -1,0 +1,54 @@
+// Predicts with a model file whose kernel is only known at run time, such as one from export_to_gpstack.py.
+//
+//   predict_from_file MODEL.npz < points.txt
+//
+// The model has a constant mean and Gaussian noise. Each point gives a line with the mean and variance of each target.
+#include <exception>
+#include <iostream>
+#include <stdexcept>
+#include <vector>
+
+#include "gpstack/gpstack.hpp"
+#include "gpstack/io.hpp"
+#include "gpstack/runtime.hpp"
+
+namespace {
+
+using namespace gpstack;
+
+Matrix read_points(Index columns) {
+  std::vector<double> numbers;
+  for (double number = 0; std::cin >> number;) numbers.push_back(number);
+  if (!std::cin.eof() || std::ssize(numbers) % columns != 0) {
+    throw std::runtime_error("give numbers only, one for each of the model's inputs on each line");
+  }
+  return Eigen::Map<const Matrix>(numbers.data(), columns, std::ssize(numbers) / columns).transpose();
+}
+
+template <AnyModel M>
+void print_predictions(M model, const char* path) {
+  load(model, path);
+  const Prediction y = model.predict(read_points(model.inputs()));
+  std::cout.precision(17);
+  for (Index i = 0; i < y.mean.rows(); ++i) {
+    for (Index j = 0; j < y.mean.cols(); ++j)
+      std::cout << (j > 0 ? " " : "") << y.mean(i, j) << ' ' << y.variance(i, j);
+    std::cout << '\n';
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  if (argc != 2) throw std::runtime_error("usage: predict_from_file MODEL.npz < points.txt");
+  const FileInfo info = describe_file(argv[1]);
+  const AnyKernel kernel = parse_kernel(info.kernels.front());
+  if (info.model == "exact") {
+    print_predictions(ExactGP{kernel, ConstantMean{}, Gaussian{}}, argv[1]);
+  } else {
+    print_predictions(DeepGP{kernel, ConstantMean{}, Gaussian{}}, argv[1]);
+  }
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}

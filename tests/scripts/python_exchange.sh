@@ -1,0 +1,43 @@
+#!/bin/sh
+# gpstack predicts what scikit-learn and GPyTorch do from their exported models, and NumPy reads and rewrites its files.
+# Usage: python_exchange.sh BUILD_FOLDER. GPSTACK_PYTHON names the interpreter.
+set -eu
+python=${GPSTACK_PYTHON:-python3}
+predict=$1/examples/predict_from_file
+root=$(cd "$(dirname "$0")/../.." && pwd)
+
+if ! "$python" -c 'import importlib.util as u, sys; sys.exit(not all(map(u.find_spec, ["numpy", "sklearn", "gpytorch"])))'
+then
+  echo "skipped: $python lacks numpy, scikit-learn or GPyTorch; set GPSTACK_PYTHON to an interpreter that has them"
+  exit 77
+fi
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+"$python" "$root/examples/export_to_gpstack.py" "$work"
+"$python" - "$predict" "$work" "$root/tests/io/version_1" <<'PYTHON'
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+program, work, released = sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3])
+
+
+def predict(model):
+    with open(work / "points.txt") as points:
+        return np.loadtxt(subprocess.check_output([program, model], stdin=points, text=True).splitlines())
+
+
+for name in ("sklearn", "gpytorch"):
+    ours, theirs = predict(work / f"{name}.npz"), np.loadtxt(work / f"{name}.txt")
+    mean, variance = np.abs(ours - theirs).max(axis=0)
+    print(f"{name}: the means differ by at most {mean:.1e}, and the variances by {variance:.1e}")
+    np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-8)
+
+for name in ("exact_updated", "checkpoint"):
+    np.savez(work / "rewritten.npz", **np.load(released / f"{name}.npz"))
+    np.testing.assert_array_equal(predict(work / "rewritten.npz"), predict(released / f"{name}.npz"))
+    print(f"{name}: the same bits after numpy.load and numpy.savez")
+PYTHON
