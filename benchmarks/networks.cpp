@@ -87,7 +87,8 @@ void print_cost_of_features() {
 int main(int count, char** arguments) try {
   const int seeds = count > 2 ? std::stoi(arguments[2]) : 5;
   if (count < 2 || count > 3 || seeds < 0) {
-    std::puts("usage: networks DATA_FOLDER [SEEDS]\nThe folder holds digits.csv. With 0 seeds, only the cost is timed.");
+    std::puts(
+        "usage: networks DATA_FOLDER [SEEDS]\nThe folder holds digits.csv. With 0 seeds, only the cost is timed.");
     return 2;
   }
   const test::UnseenDigits digits(test::read_numeric_csv(std::filesystem::path(arguments[1]) / "digits.csv"));

@@ -26,15 +26,20 @@ std::map<std::string, double> best_seconds;
 /// `run` returns the seconds of one unit of work.
 template <class Run>
 void add(const std::string& name, Run run) {
-  benchmark::RegisterBenchmark(name.c_str(), [name, run](benchmark::State& state) mutable {
-    double& best = best_seconds.try_emplace(name, std::numeric_limits<double>::infinity()).first->second;
-    for ([[maybe_unused]] auto iteration : state) {
-      const double seconds = run();
-      state.SetIterationTime(seconds);
-      best = std::min(best, seconds);
-    }
-    state.counters["best"] = best;
-  })->UseManualTime()->Iterations(7)->Unit(benchmark::kMicrosecond);
+  benchmark::RegisterBenchmark(
+      name.c_str(),
+      [name, run](benchmark::State& state) mutable {
+        double& best = best_seconds.try_emplace(name, std::numeric_limits<double>::infinity()).first->second;
+        for ([[maybe_unused]] auto iteration : state) {
+          const double seconds = run();
+          state.SetIterationTime(seconds);
+          best = std::min(best, seconds);
+        }
+        state.counters["best"] = best;
+      })
+      ->UseManualTime()
+      ->Iterations(7)
+      ->Unit(benchmark::kMicrosecond);
 }
 
 /// The mean time of an evaluation from the end of a fit's first step to the end of its last, with all that `fit` does
@@ -135,7 +140,8 @@ void print_ratios(std::istream& file) {
       entry->second = std::min(entry->second, {seconds, peer});
     }
   }
-  std::printf("\n| workload | gpstack, ms | fastest peer, ms | faster by | time over the floor |\n|---|---|---|---|---|\n");
+  std::printf(
+      "\n| workload | gpstack, ms | fastest peer, ms | faster by | time over the floor |\n|---|---|---|---|---|\n");
   for (const std::string& name : order) {
     for (const std::string& own : {name, name + "-mean"}) {
       if (!best_seconds.contains(own)) continue;

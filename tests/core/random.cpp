@@ -14,7 +14,8 @@ double misfit(std::vector<double> draws) {
   const auto n = static_cast<double>(draws.size());
   double largest = 0;
   for (std::size_t i = 0; i < draws.size(); ++i) {
-    largest = std::max(largest, std::abs(std::erfc(-draws[i] / std::numbers::sqrt2) / 2 - (static_cast<double>(i) + 0.5) / n));
+    largest = std::max(largest,
+                       std::abs(std::erfc(-draws[i] / std::numbers::sqrt2) / 2 - (static_cast<double>(i) + 0.5) / n));
   }
   return largest * std::sqrt(n);
 }

@@ -10,7 +10,8 @@ SharedSplit fifth_held_out(const SharedData& data, Index first) {
   std::vector<Index> train;
   std::vector<Index> test;
   for (Index row = 0; row < data.y.size(); ++row) (row % 5 == first ? test : train).push_back(row);
-  return {detail::rows_of(data.X, train), detail::rows_of(data.y, train), detail::rows_of(data.X, test), detail::rows_of(data.y, test)};
+  return {detail::rows_of(data.X, train), detail::rows_of(data.y, train), detail::rows_of(data.X, test),
+          detail::rows_of(data.y, test)};
 }
 
 TEST_CASE("the Laplace approximation reaches scikit-learn's evidence on banana") {

@@ -22,13 +22,15 @@ Matrix square_of(const Matrix& l) { return product(l, transposed(l)); }
 template <Precision T>
 detail::Factor<T> holding(const Matrix& a) {
   detail::Factor<T> factor(a.rows());
-  for (Index p = 0; p < factor.count(); ++p) factor.panel(p).assign(view(a).row_range(factor.rows(p).first, factor.rows(p).count));
+  for (Index p = 0; p < factor.count(); ++p)
+    factor.panel(p).assign(view(a).row_range(factor.rows(p).first, factor.rows(p).count));
   return factor;
 }
 template <Precision T>
 Matrix dense(const detail::Factor<T>& factor) {
   Matrix l = Matrix::Zero(factor.size(), factor.size());
-  for (Index p = 0; p < factor.count(); ++p) view(l).block(factor.rows(p).first, 0, factor.rows(p).count, factor.rows(p).end()).assign(factor.panel(p));
+  for (Index p = 0; p < factor.count(); ++p)
+    view(l).block(factor.rows(p).first, 0, factor.rows(p).count, factor.rows(p).end()).assign(factor.panel(p));
   return l;
 }
 
@@ -54,7 +56,8 @@ TEMPLATE_TEST_CASE("a factor, its solves and its inverse hold at ragged sizes", 
       detail::Factor<T> factor = holding<T>(a);
       REQUIRE(factor.factorise(workers));
       CHECK(gap(dense(factor), l) < tolerance);
-      CHECK_THAT(factor.half_log_determinant(), WithinAbs(mapped(l.diagonal(), [](double v) { return std::log(v); }).sum(), rounding<T>(n)));
+      CHECK_THAT(factor.half_log_determinant(),
+                 WithinAbs(mapped(l.diagonal(), [](double v) { return std::log(v); }).sum(), rounding<T>(n)));
       Operand<T> columns(ax);
       factor.solve_columns(columns.view());
       CHECK(gap(columns.matrix(), x) < tolerance);

@@ -20,7 +20,8 @@ void check_products(Index rows, Index depth, Index cols) {
   CAPTURE(rows, depth, cols);
   const Matrix before = normals(rows, cols, 3);
   for (int shapes = 0; shapes < 9; ++shapes) {
-    detail::Product how{.scale = -0.75, .left = static_cast<Shape>(shapes % 3), .right = static_cast<Shape>(shapes / 3)};
+    detail::Product how{
+        .scale = -0.75, .left = static_cast<Shape>(shapes % 3), .right = static_cast<Shape>(shapes / 3)};
     const Matrix a = masked(normals(rows, depth, 1), how.left);
     const Matrix b = masked(normals(depth, cols, 2), how.right);
     const Matrix plain = affine(product(a, b), how.scale);
@@ -44,15 +45,27 @@ void check_products(Index rows, Index depth, Index cols) {
 }
 
 TEMPLATE_TEST_CASE("products of every shape match plain loops", "", double, float) {
-  for (const auto& [rows, depth, cols] : std::vector<std::array<Index, 3>>{
-           {0, 3, 2}, {3, 0, 2}, {3, 2, 0}, {1, 1, 1}, {1, 9, 7}, {9, 5, 1}, {6, 6, 6}, {17, 17, 17}, {33, 33, 33}, {71, 13, 8}, {8, 13, 71}, {13, 259, 13}}) {
+  for (const auto& [rows, depth, cols] : std::vector<std::array<Index, 3>>{{0, 3, 2},
+                                                                           {3, 0, 2},
+                                                                           {3, 2, 0},
+                                                                           {1, 1, 1},
+                                                                           {1, 9, 7},
+                                                                           {9, 5, 1},
+                                                                           {6, 6, 6},
+                                                                           {17, 17, 17},
+                                                                           {33, 33, 33},
+                                                                           {71, 13, 8},
+                                                                           {8, 13, 71},
+                                                                           {13, 259, 13}}) {
     check_products<TestType>(rows, depth, cols);
   }
 }
 
 TEMPLATE_TEST_CASE("triangular products hold past one chunk of columns", "", double, float) {
   for (int shapes = 0; shapes < 9; ++shapes) {
-    const detail::Product how{.left = static_cast<Shape>(shapes % 3), .right = static_cast<Shape>(shapes / 3), .result = static_cast<Shape>((shapes + shapes / 3) % 3)};
+    const detail::Product how{.left = static_cast<Shape>(shapes % 3),
+                              .right = static_cast<Shape>(shapes / 3),
+                              .result = static_cast<Shape>((shapes + shapes / 3) % 3)};
     const Matrix a = masked(normals(131, 131, 1), how.left);
     const Matrix b = masked(normals(131, 131, 2), how.right);
     const Matrix expected = masked(product(a, b), how.result);
@@ -84,11 +97,17 @@ TEMPLATE_TEST_CASE("passes over a tile hold for every length of the last strip",
     const Matrix both = a.cwiseProduct(b);
     check(a, both, [&](View<T> out) { detail::multiply_entries<T>(out, left.view(), right.view()); });
     check(b, b + affine(a, 2), [&](View<T> out) { detail::add_scaled<T>(out, left.view(), 2); });
-    check(down, down - product(both, Matrix::Ones(5, 1)), [&](View<T> out) { detail::add_row_dots<T>(out.data, left.view(), right.view(), -1); });
-    check(b, product(down.asDiagonal(), a), [&](View<T> out) { detail::scale_rows<T>(out, left.view(), Operand<T>(down).view().data); });
-    check(b, product(a, across.asDiagonal()), [&](View<T> out) { detail::scale_columns<T>(out, left.view(), Operand<T>(across).view().data); });
-    check(down, down + product(a, across), [&](View<T> out) { detail::add_product<T>(out.data, left.view(), Operand<T>(across).view().data, 1, 1); });
-    check(across, across - product(transposed(a), down), [&](View<T> out) { detail::add_transposed_product<T>(out.data, left.view(), Operand<T>(down).view().data, -1); });
+    check(down, down - product(both, Matrix::Ones(5, 1)),
+          [&](View<T> out) { detail::add_row_dots<T>(out.data, left.view(), right.view(), -1); });
+    check(b, product(down.asDiagonal(), a),
+          [&](View<T> out) { detail::scale_rows<T>(out, left.view(), Operand<T>(down).view().data); });
+    check(b, product(a, across.asDiagonal()),
+          [&](View<T> out) { detail::scale_columns<T>(out, left.view(), Operand<T>(across).view().data); });
+    check(down, down + product(a, across),
+          [&](View<T> out) { detail::add_product<T>(out.data, left.view(), Operand<T>(across).view().data, 1, 1); });
+    check(across, across - product(transposed(a), down), [&](View<T> out) {
+      detail::add_transposed_product<T>(out.data, left.view(), Operand<T>(down).view().data, -1);
+    });
     check(b, a, [&](View<T> out) { detail::narrow<T>(out, view(a)); });
   }
 }
@@ -141,9 +160,11 @@ TEMPLATE_TEST_CASE("vector exp and log are good to a few units in the last place
   on_every_instruction_set([&] {
     CHECK(gap(through(exponents, false).cwiseQuotient(powers), affine(powers, 0, 1)) <= 3 * unit);
     for (const Matrix& x : {Operand<T>(powers).matrix(), Operand<T>(grid(1000, 0.6, 1.5)).matrix()}) {
-      CHECK(gap(through(x, true).cwiseQuotient(mapped(x, [](double v) { return std::log(v); })), affine(x, 0, 1)) <= 3 * unit);
+      CHECK(gap(through(x, true).cwiseQuotient(mapped(x, [](double v) { return std::log(v); })), affine(x, 0, 1)) <=
+            3 * unit);
     }
-    CHECK(gap(through(column({0, -800, -1e30, -std::numeric_limits<double>::infinity()}), false), column({1, 0, 0, 0})) == 0);
+    CHECK(gap(through(column({0, -800, -1e30, -std::numeric_limits<double>::infinity()}), false),
+              column({1, 0, 0, 0})) == 0);
     CHECK(std::isnan(through(column({std::nan("")}), false)(0)));
   });
 }

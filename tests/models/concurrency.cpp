@@ -32,7 +32,8 @@ TEST_CASE("eight threads predict from one model") {
     check_side_by_side([&](std::size_t t) {
       const Matrix x = normals(20, 2, t);
       const Matrix level = Matrix::Constant(20, 1, gp.get("likelihood.variance")(0) + gp.coordinates()(0));
-      return beside(beside(gp.predict(x).variance, gp.log_density(x, level)), beside(gp.interval(x).upper, gp.sample_f(x).front()));
+      return beside(beside(gp.predict(x).variance, gp.log_density(x, level)),
+                    beside(gp.interval(x).upper, gp.sample_f(x).front()));
     });
   });
 }

@@ -29,10 +29,11 @@ TEST_CASE("a step count is run exactly, over all restarts") {
       auto gp = start;
       Index calls = 0;
       bool in_order = true;
-      const FitReport report = gp.fit(s.x, s.y, {.steps = steps, .restarts = restarts, .progress = [&, all = steps](const Progress& now) {
-        in_order = in_order && now.step == ++calls && now.steps == all;
-        return true;
-      }});
+      const FitReport report =
+          gp.fit(s.x, s.y, {.steps = steps, .restarts = restarts, .progress = [&, all = steps](const Progress& now) {
+                              in_order = in_order && now.step == ++calls && now.steps == all;
+                              return true;
+                            }});
       CHECK(in_order);
       CHECK(calls == steps);
       CHECK(report.steps == steps);
@@ -96,7 +97,8 @@ TEST_CASE("one, two and three threads give the same bits") {
       auto gp = start;
       const FitReport report = gp.fit(s.x, y, options);
       const Marginals f = gp.predict_f(rows_from(s.x, 0, gp.get("mean.value").size() > 1 ? 20 : 200));
-      const std::vector<Matrix> results{column(report.history), gp.coordinates(), f.mean, f.variance, gp.sample_f(s.x).front()};
+      const std::vector<Matrix> results{column(report.history), gp.coordinates(), f.mean, f.variance,
+                                        gp.sample_f(s.x).front()};
       if (first.empty()) first = results;
       for (std::size_t i = 0; i < results.size(); ++i) CHECK(gap(results[i], first[i]) == 0);
     }
@@ -104,7 +106,8 @@ TEST_CASE("one, two and three threads give the same bits") {
   check(ExactGP{Matern32{}, ConstantMean{}, Gaussian{}}, s.y, {.steps = 3});
   check(ExactGP{RBF{}, ConstantMean{}, Bernoulli{}}, signs_of(s.y), {.steps = 1});
   check(ExactGP<RBF, ConstantMean, Gaussian, float>{}, s.y, {.steps = 3});
-  check(DeepGP{RBF{}, ConstantMean{}, Softmax{}, {.depth = 3, .inducing = 70}}, thirds_of(s.y), {.steps = 4, .batch = 300});
+  check(DeepGP{RBF{}, ConstantMean{}, Softmax{}, {.depth = 3, .inducing = 70}}, thirds_of(s.y),
+        {.steps = 4, .batch = 300});
   check(DeepGP<RBF, ConstantMean, Gaussian, float>{{}, {}, {}, {.inducing = 50}}, s.y, {.steps = 4, .batch = 300});
 }
 
@@ -124,22 +127,24 @@ TEST_CASE("an exception from a kernel or a callback reaches the caller, and leav
   set_threads(2);
   const Sample s = smooth_sample(160, 2);
   const Matrix queries = rows_from(s.x, 0, 2);
-  for_each_model([&](auto gp) {
-    gp.fit(rows_from(s.x, 0, 20), rows_from(s.y, 0, 20), {.steps = 2});
-    const Matrix before = gp.predict(queries).mean;
-    for (const long fuse : {0, 100, 20000}) {
-      Fused::fuse = fuse;
-      CHECK_THROWS_AS(gp.fit(s.x, s.y, {.steps = 50}), std::domain_error);
-    }
-    Fused::fuse = 3;
-    CHECK_THROWS_AS(gp.predict(s.x), std::domain_error);
-    Fused::fuse = 3;
-    CHECK_THROWS_AS(gp.set("likelihood.variance", 0.4), std::domain_error);
-    const ProgressCallback failing = [](const Progress&) -> bool { throw std::bad_alloc(); };
-    CHECK_THROWS_AS(gp.fit(s.x, s.y, {.steps = 5, .progress = failing}), std::bad_alloc);
-    CHECK(gap(gp.predict(queries).mean, before) == 0);
-    CHECK(gp.fit(s.x, s.y, {.steps = 1}).steps == 1);
-  }, Stationary<Fused>{});
+  for_each_model(
+      [&](auto gp) {
+        gp.fit(rows_from(s.x, 0, 20), rows_from(s.y, 0, 20), {.steps = 2});
+        const Matrix before = gp.predict(queries).mean;
+        for (const long fuse : {0, 100, 20000}) {
+          Fused::fuse = fuse;
+          CHECK_THROWS_AS(gp.fit(s.x, s.y, {.steps = 50}), std::domain_error);
+        }
+        Fused::fuse = 3;
+        CHECK_THROWS_AS(gp.predict(s.x), std::domain_error);
+        Fused::fuse = 3;
+        CHECK_THROWS_AS(gp.set("likelihood.variance", 0.4), std::domain_error);
+        const ProgressCallback failing = [](const Progress&) -> bool { throw std::bad_alloc(); };
+        CHECK_THROWS_AS(gp.fit(s.x, s.y, {.steps = 5, .progress = failing}), std::bad_alloc);
+        CHECK(gap(gp.predict(queries).mean, before) == 0);
+        CHECK(gp.fit(s.x, s.y, {.steps = 1}).steps == 1);
+      },
+      Stationary<Fused>{});
 }
 
 TEST_CASE("a callback may predict from the model that is being fitted, which is still the old one") {
@@ -150,7 +155,9 @@ TEST_CASE("a callback may predict from the model that is being fitted, which is 
     gp.fit(s.x, s.y, {.steps = 1});
     const Matrix before = gp.predict(s.x).mean;
     double change = 0;
-    gp.fit(s.x, s.y, {.steps = 2, .progress = [&](const Progress&) { return (change += gap(gp.predict(s.x).mean, before)) >= 0; }});
+    gp.fit(s.x, s.y, {.steps = 2, .progress = [&](const Progress&) {
+                        return (change += gap(gp.predict(s.x).mean, before)) >= 0;
+                      }});
     CHECK(change == 0);
   });
 }
@@ -163,7 +170,8 @@ TEST_CASE("a job too large for memory is refused at once, with its size and the 
   gp.condition(rows_from(s.x, 0, 10), rows_from(s.y, 0, 10));
   deep.fit(s.x, s.y, {.steps = 0});
   set_memory_limit(4'000'000);
-  CHECK_THAT(message_of([&] { gp.fit(s.x, s.y); }), mentions("2000 rows") && mentions("GB") && mentions("DeepGP") && mentions("set_memory_limit"));
+  CHECK_THAT(message_of([&] { gp.fit(s.x, s.y); }),
+             mentions("2000 rows") && mentions("GB") && mentions("DeepGP") && mentions("set_memory_limit"));
   CHECK_THROWS_AS(gp.condition(s.x, s.y), LimitError);
   CHECK_THROWS_AS(gp.add(s.x, s.y), LimitError);
   CHECK_THROWS_AS(gp.covariance_f(s.x), LimitError);
@@ -171,7 +179,8 @@ TEST_CASE("a job too large for memory is refused at once, with its size and the 
   CHECK_THROWS_AS(gp.sample_f(rows_from(s.x, 0, 2), {.count = std::numeric_limits<Index>::max()}), LimitError);
   CHECK_THROWS_AS(deep.sample_f(s.x), LimitError);
   CHECK_THROWS_AS((DeepGP{RBF{}, ConstantMean{}, Gaussian{}, {.inducing = 1000}}.fit(s.x, s.y)), LimitError);
-  CHECK_THROWS_AS((DeepGP{RBF{}, ConstantMean{}, Gaussian{}, {.width = Index{1} << 40, .inducing = 5}}.fit(s.x, s.y)), LimitError);
+  CHECK_THROWS_AS((DeepGP{RBF{}, ConstantMean{}, Gaussian{}, {.width = Index{1} << 40, .inducing = 5}}.fit(s.x, s.y)),
+                  LimitError);
   CHECK(gp.rows() == 10);
   // Variances come in blocks, so they need no such room.
   CHECK(gp.predict(grid(100'000, -1, 1)).variance.minCoeff() > 0);

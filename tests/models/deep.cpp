@@ -21,7 +21,10 @@ TEST_CASE("one natural step of size 1 lands on the collapsed bound") {
   for (const Index inducing : {1, 7, 19}) {
     CAPTURE(inducing);
     const auto [x, f, y] = smooth_sample(70, 3);
-    DeepGP gp{RBF{.lengthscale = 1.1, .variance = 1.3}, ZeroMean{}, Gaussian{.variance = 0.1}, {.depth = 1, .inducing = inducing, .jitter = 0}};
+    DeepGP gp{RBF{.lengthscale = 1.1, .variance = 1.3},
+              ZeroMean{},
+              Gaussian{.variance = 0.1},
+              {.depth = 1, .inducing = inducing, .jitter = 0}};
     gp.fit(x, y, {.steps = 1, .batch = 70, .rate = 0, .natural_rate = 1});
     // log N(y | 0, Q + noise) − tr(K − Q) / (2 noise), with Q = k(X, Z) k(Z)⁻¹ k(Z, X) (Titsias 2009).
     const Matrix z = gp.get("layers.0.inducing");
@@ -60,7 +63,8 @@ TEST_CASE("every likelihood trains at depths 1 to 3") {
 
 TEST_CASE("each skip, Adam alone and the predictive objective all train") {
   const auto [x, f, y] = smooth_sample(100, 3);
-  const auto error_of = [&, &inputs = x, &targets = y, &truth = f](const DeepOptions& layers, const FitOptions& options) {
+  const auto error_of = [&, &inputs = x, &targets = y, &truth = f](const DeepOptions& layers,
+                                                                   const FitOptions& options) {
     Usual gp{{}, {}, {}, layers};
     gp.fit(inputs, targets, options);
     gp.set_draws(8);
@@ -116,7 +120,8 @@ TEST_CASE("a heteroscedastic model recovers noise that varies") {
 
 TEST_CASE("a step that gives NaN is undone and retried smaller") {
   long poisoned_rows = 0;
-  const FunctionMean flaky{[&](const auto&, const auto& p) { return p(0) * (poisoned_rows-- > 0 ? std::nan("") : 1.0); }, {0.25}};
+  const FunctionMean flaky{
+      [&](const auto&, const auto& p) { return p(0) * (poisoned_rows-- > 0 ? std::nan("") : 1.0); }, {0.25}};
   const auto [x, f, y] = smooth_sample(60, 1);
   const DeepGP start{RBF{}, flaky, Gaussian{}, {.depth = 1, .inducing = 10}};
   const auto poison_after = [&](Index step, long rows) {
@@ -166,7 +171,9 @@ TEST_CASE("validation keeps the state that scored best") {
   CHECK(watched.fit(x, y, options).steps == 750);
   CHECK(watched.log_density(x, contrary).mean() > unwatched.log_density(x, contrary).mean());
   CHECK(watched.log_density(x, contrary).mean() >= early.log_density(x, contrary).mean());
-  CHECK_THAT(message_of([&, &inputs = x, &targets = y] { watched.fit(inputs, targets, {.validation = Validation{normals(60, 2, 1), targets}}); }),
+  CHECK_THAT(message_of([&, &inputs = x, &targets = y] {
+               watched.fit(inputs, targets, {.validation = Validation{normals(60, 2, 1), targets}});
+             }),
              mentions("1 input column"));
 }
 

@@ -17,7 +17,8 @@ TEST_CASE("a linear kernel is Bayesian linear regression in weight space") {
   // The weights' precision is XᵀX / noise + I / variance.
   const WideGaussian precision(widened(affine(product(transposed(x), x), 1 / 0.2)), 1 / 0.7L);
   const Wide q = widened(transposed(queries));
-  CHECK(relative_gap(gp.predict(queries).mean, narrowed(precision.inner(q, widened(affine(product(transposed(x), y), 1 / 0.2))))) < 1e-10);
+  CHECK(relative_gap(gp.predict(queries).mean,
+                     narrowed(precision.inner(q, widened(affine(product(transposed(x), y), 1 / 0.2))))) < 1e-10);
   CHECK(relative_gap(gp.covariance_f(queries), narrowed(precision.inner(q, q))) < 1e-9);
 }
 
@@ -76,11 +77,13 @@ TEST_CASE("a fitted sum is predicted term by term") {
   check(ExactGP{Linear{} + Periodic{}, ZeroMean{}, Gaussian{}}, {});
   check(DeepGP{Linear{} + Periodic{}, ZeroMean{}, Gaussian{}, {.depth = 1, .inducing = 20}}, {.steps = 150});
 
-  ExactGP gp{RBF{.lengthscale = 3.0, .variance = 2.0} + RBF{.lengthscale = 0.3, .variance = 0.5}, ZeroMean{}, Gaussian{.variance = 0.1}};
+  ExactGP gp{RBF{.lengthscale = 3.0, .variance = 2.0} + RBF{.lengthscale = 0.3, .variance = 0.5}, ZeroMean{},
+             Gaussian{.variance = 0.1}};
   gp.condition(x, y);
   const Wide cross = wide_rbf(x, column({0.33}), 0.3L, 0.5);
   const WideGaussian all(wide_rbf(x, x, 3, 2) + wide_rbf(x, x, 0.3L, 0.5), 0.1L);
-  CHECK_THAT(gp.predict_term(column({0.33}), 1).variance(0), WithinRel(0.5 - narrowed(all.inner(cross, cross))(0), 1e-10));
+  CHECK_THAT(gp.predict_term(column({0.33}), 1).variance(0),
+             WithinRel(0.5 - narrowed(all.inner(cross, cross))(0), 1e-10));
 }
 
 TEST_CASE("target columns whose scales differ by a million are both learned") {
@@ -175,7 +178,8 @@ TEST_CASE("joint draws have the posterior's mean and covariance") {
   const Matrix mean = gp.predict_f(queries).mean;
   const Matrix covariance = gp.covariance_f(queries);
   Matrix sums = Matrix::Zero(3, 3);
-  for (const Matrix& draw : gp.sample_f(queries, {.count = count})) sums += product(draw - mean, transposed(draw - mean));
+  for (const Matrix& draw : gp.sample_f(queries, {.count = count}))
+    sums += product(draw - mean, transposed(draw - mean));
   for (Index i = 0; i < 9; ++i) {
     const double error = std::sqrt(2 * covariance(i % 3, i % 3) * covariance(i / 3, i / 3) / count);
     CHECK_THAT(sums(i) / count, WithinAbs(covariance(i), 4 * error));
@@ -193,7 +197,8 @@ TEST_CASE("a model prints its structure and its parameters, in the units of the 
   const auto [x, f, y] = smooth_sample(20, 2);
   CHECK_THAT(printed(gp.fit(x, y, {.steps = 2})), mentions("ran all its steps") && mentions("after 2 steps"));
   CHECK_THAT(printed(gp), !mentions("(from the data)") && !mentions("origin"));
-  CHECK(gp.parameter_names() == std::vector<std::string>{"kernel.variance", "kernel.lengthscale", "mean.value", "likelihood.variance"});
+  CHECK(gp.parameter_names() ==
+        std::vector<std::string>{"kernel.variance", "kernel.lengthscale", "mean.value", "likelihood.variance"});
   CHECK_THAT(printed(evaluate(gp, x, y)), mentions("crps") && !mentions("accuracy"));
   DeepGP deep{RBF{}, ZeroMean{}, Gaussian{}, {.inducing = 6}};
   deep.fit(x, y, {.steps = 0});

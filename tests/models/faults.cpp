@@ -24,7 +24,9 @@ void for_each_model(const Check& check, const K& kernel = {}) {
   }
 }
 
-bool is_sound(const Prediction& p) { return p.mean.allFinite() && p.variance.allFinite() && p.epistemic.minCoeff() >= 0; }
+bool is_sound(const Prediction& p) {
+  return p.mean.allFinite() && p.variance.allFinite() && p.epistemic.minCoeff() >= 0;
+}
 
 TEST_CASE("repeated rows with no noise fit with jitter, and a warning if their targets differ") {
   for (const Index rows : {2, 4, 150}) {
@@ -159,10 +161,13 @@ TEST_CASE("kernel matrices stay positive semidefinite in float and on grids") {
     gp.condition(Matrix(0, x.cols()), Matrix(0, 1));
     CHECK(std::isfinite(WideGaussian(widened(gp.covariance_f(x)), rounding).log_density(Wide::Zero(x.rows(), 1))));
   };
-  check(ExactGP<RBF, ZeroMean, Gaussian, float>{{.lengthscale = 0.3, .variance = 1.0}}, grid(513, 500, 501), 513 * 1.2e-7L);
+  check(ExactGP<RBF, ZeroMean, Gaussian, float>{{.lengthscale = 0.3, .variance = 1.0}}, grid(513, 500, 501),
+        513 * 1.2e-7L);
   const Matrix cells = grid(16, 0, 15);
   check(ExactGP{Periodic{.period = 2.5, .lengthscale = 1.0, .variance = 1.0}, ZeroMean{}, Gaussian{}},
-        beside(mapped(cells, [](double i) { return std::fmod(i, 4); }), mapped(cells, [](double i) { return std::floor(i / 4); })), 1e-14L);
+        beside(mapped(cells, [](double i) { return std::fmod(i, 4); }),
+               mapped(cells, [](double i) { return std::floor(i / 4); })),
+        1e-14L);
 }
 
 TEST_CASE("a prediction follows a parameter that is set, as in a fresh model") {
@@ -187,10 +192,12 @@ TEST_CASE("a prediction follows a parameter that is set, as in a fresh model") {
 
 TEST_CASE("a white kernel gives the same variance at a training input and beside it") {
   const Sample s = smooth_sample(10, 1);
-  for_each_model([&](auto gp, const FitOptions&) {
-    gp.fit(s.x, s.y, {.steps = 1, .rate = 0});
-    CHECK(relative_gap(gp.predict(affine(s.x, 1, 1e-5)).variance, gp.predict(s.x).variance) < 1e-3);
-  }, RBF{} + White{});
+  for_each_model(
+      [&](auto gp, const FitOptions&) {
+        gp.fit(s.x, s.y, {.steps = 1, .rate = 0});
+        CHECK(relative_gap(gp.predict(affine(s.x, 1, 1e-5)).variance, gp.predict(s.x).variance) < 1e-3);
+      },
+      RBF{} + White{});
 }
 
 TEST_CASE("batch estimates average to the full ELBO") {
@@ -241,8 +248,11 @@ TEST_CASE("a deep fit that is no better than a constant warns") {
     CAPTURE(depth);
     const DeepOptions layers{.depth = depth, .inducing = 8};
     const FitOptions options{.steps = 500, .batch = 50};
-    CHECK(warns_of(DeepGP{RBF{}, ConstantMean{}, Gaussian{}, layers}.fit(normals(400, 2, 1), noise, options).warnings, "a constant"));
-    CHECK(warns_of(DeepGP{RBF{}, ConstantMean{}, Bernoulli{}, layers}.fit(normals(400, 2, 1), signs_of(noise), options).warnings, "a constant"));
+    CHECK(warns_of(DeepGP{RBF{}, ConstantMean{}, Gaussian{}, layers}.fit(normals(400, 2, 1), noise, options).warnings,
+                   "a constant"));
+    CHECK(warns_of(
+        DeepGP{RBF{}, ConstantMean{}, Bernoulli{}, layers}.fit(normals(400, 2, 1), signs_of(noise), options).warnings,
+        "a constant"));
   }
 }
 
@@ -257,7 +267,8 @@ TEST_CASE("a mixture of two narrow normals keeps its variance and its gap") {
   gp.set("layers.1.q_root", 1e-9);
   gp.set_draws(2);
   CHECK_THAT(gp.predict(column({100})).variance(0), WithinRel(1.01, 1e-9));
-  CHECK_THAT(gp.log_density(column({100}), column({0}))(0), WithinRel(-50 - std::log(0.1 * std::sqrt(2 * std::numbers::pi)), 1e-9));
+  CHECK_THAT(gp.log_density(column({100}), column({0}))(0),
+             WithinRel(-50 - std::log(0.1 * std::sqrt(2 * std::numbers::pi)), 1e-9));
   CHECK_THAT(gp.interval(column({100}), 0.5).upper(0), WithinAbs(1, 1e-6));
 }
 

@@ -39,7 +39,8 @@ void check_gradient(const M& model, const F& objective, double step = 1e-5) {
     return objective(copy).value;
   };
   REQUIRE(!at.derivatives.empty());
-  for (const auto& [name, derivative] : at.derivatives) check_direction(at, name, model.get(name), derivative, moved, step);
+  for (const auto& [name, derivative] : at.derivatives)
+    check_direction(at, name, model.get(name), derivative, moved, step);
   check_direction(at, "", model.coordinates(), at.gradient, moved, step);
 }
 
@@ -59,7 +60,8 @@ void check_deep(M model, const Matrix& x, const Y& y, Objective objective = Obje
 }
 
 std::vector<AnyKernel> kernels() {
-  return {RBF{}, Matern12{}, Matern52{.lengthscale = 1.2}, RationalQuadratic{} + White{}, Linear{} + Matern32{} * Periodic{.period = 4.0}};
+  return {RBF{}, Matern12{}, Matern52{.lengthscale = 1.2}, RationalQuadratic{} + White{},
+          Linear{} + Matern32{} * Periodic{.period = 4.0}};
 }
 
 TEST_CASE("the exact gradient holds at sizes with ragged tiles") {
@@ -80,8 +82,10 @@ TEST_CASE("the exact gradient holds for each kernel, mean, likelihood and kind o
   }
   check_exact(ExactGP{RBF{}, ZeroMean{}, Gaussian{}}, x, Observed{y, grid(101, 0, 0.3)});
   check_exact(ExactGP{RBF{}, LinearMean{}, Gaussian{}}, x, beside(y, affine(counts_of(y), 1e3, 50)));
-  check_exact(ExactGP{RBF{.lengthscale = with_prior(1.0, prior::LogNormal{0.3, 0.5}), .variance = with_prior(1.0, prior::Gamma{2, 3})},
-                      ConstantMean{.value = with_prior(0.2, prior::Normal{1, 0.1})}, Gaussian{}}, x, y);
+  check_exact(ExactGP{RBF{.lengthscale = with_prior(1.0, prior::LogNormal{0.3, 0.5}),
+                          .variance = with_prior(1.0, prior::Gamma{2, 3})},
+                      ConstantMean{.value = with_prior(0.2, prior::Normal{1, 0.1})}, Gaussian{}},
+              x, y);
 }
 
 TEST_CASE("the exact gradient follows the jitter") {
@@ -97,7 +101,8 @@ TEST_CASE("the exact gradient follows the jitter") {
 }
 
 TEST_CASE("the deep gradient holds across blocks, chunks and rounds of rows") {
-  for (const auto& [rows, inducing] : {std::pair<Index, Index>{1, 1}, {5, 2}, {33, 7}, {129, 13}, {150, 101}, {1025, 6}, {2100, 5}}) {
+  for (const auto& [rows, inducing] :
+       {std::pair<Index, Index>{1, 1}, {5, 2}, {33, 7}, {129, 13}, {150, 101}, {1025, 6}, {2100, 5}}) {
     CAPTURE(rows, inducing);
     const auto [x, f, y] = smooth_sample(rows, 3);
     check_deep(DeepGP{Matern52{}, ConstantMean{}, Gaussian{}, {.depth = 2, .width = 2, .inducing = inducing}}, x, y);
@@ -113,7 +118,8 @@ TEST_CASE("the deep gradient holds for each kernel, depth, skip, mean and kind o
   for (const Skip skip : {Skip::fixed, Skip::learned, Skip::none}) {
     for (const Index width : {1, 3}) {
       CAPTURE(skip, width);
-      check_deep(DeepGP{RBF{}, ZeroMean{}, Gaussian{}, {.depth = 3, .width = width, .inducing = 5, .skip = skip}}, x, y);
+      check_deep(DeepGP{RBF{}, ZeroMean{}, Gaussian{}, {.depth = 3, .width = width, .inducing = 5, .skip = skip}}, x,
+                 y);
     }
   }
   for (const Index depth : {1, 2}) {
@@ -122,7 +128,8 @@ TEST_CASE("the deep gradient holds for each kernel, depth, skip, mean and kind o
     check_deep(DeepGP{RBF{}, LinearMean{}, Gaussian{}, options}, x, beside(y, affine(counts_of(y), 1e3, 50)));
     check_deep(DeepGP{RBF{}, ZeroMean{}, Gaussian{}, options}, x, Observed{y, grid(37, 0, 0.3)});
     check_deep(DeepGP{RBF{.lengthscale = with_prior(1.0, prior::LogNormal{0.3, 0.5})}, ZeroMean{},
-                      Gaussian{.variance = with_prior(0.1, prior::Gamma{2, 3})}, options}, x, y);
+                      Gaussian{.variance = with_prior(0.1, prior::Gamma{2, 3})}, options},
+               x, y);
   }
 }
 
@@ -160,7 +167,8 @@ TEST_CASE("an inducing point on a data point has the analytic limit for its grad
 }
 
 template <AnyModel Single, AnyModel Double>
-void check_alike(const Single& single, const Double& wide, const Evaluation& narrow, const Evaluation& exact, const Matrix& x) {
+void check_alike(const Single& single, const Double& wide, const Evaluation& narrow, const Evaluation& exact,
+                 const Matrix& x) {
   CHECK_THAT(narrow.value, WithinAbs(exact.value, 1e-4 * static_cast<double>(x.rows()) + 1e-4 * std::abs(exact.value)));
   CHECK(relative_gap(narrow.gradient, exact.gradient) < 2e-3);
   CHECK(relative_gap(single.predict(x).mean, wide.predict(x).mean) < 1e-3);

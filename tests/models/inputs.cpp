@@ -34,7 +34,8 @@ TEST_CASE("bad data is refused with its place, and the model is unchanged") {
     CHECK_THAT(refusal(transposed(s.x), s.y), mentions("transpose X"));
     CHECK_THAT(refusal(s.x, transposed(s.y)), mentions("transpose y"));
     CHECK_THAT(refusal(Matrix(12, 0), s.y), mentions("no columns"));
-    CHECK_THAT(refusal(s.x, Observed{s.y, spoiled(affine(s.y, 0), 4, 0, -1)}), mentions("known noise") && mentions("row 4"));
+    CHECK_THAT(refusal(s.x, Observed{s.y, spoiled(affine(s.y, 0), 4, 0, -1)}),
+               mentions("known noise") && mentions("row 4"));
     CHECK_THAT(refusal(s.x, Observed{s.y, grid(3, 0, 1)}), mentions("3 x 1"));
     CHECK_THAT(message_of([&] { gp.predict(normals(4, 3, 1)); }), mentions("4 x 3") && mentions("2 input columns"));
     CHECK_THAT(message_of([&] { gp.log_density(s.x, s.x); }), mentions("2 columns"));
@@ -47,7 +48,9 @@ TEST_CASE("a bad parameter is refused by name, and the model is unchanged") {
   for_each_model([&](auto gp, const std::string& kernel) {
     gp.fit(s.x, s.y, {.steps = 3});
     const Matrix before = gp.predict(s.x).mean;
-    const auto refusal = [&](const std::string& name, const Parameter& value) { return message_of([&] { gp.set(name, value); }); };
+    const auto refusal = [&](const std::string& name, const Parameter& value) {
+      return message_of([&] { gp.set(name, value); });
+    };
     CHECK_THAT(refusal(kernel + "variance", -1.0), mentions(kernel + "variance is -1"));
     CHECK_THAT(refusal("likelihood.variance", std::nan("")), mentions("likelihood.variance is nan"));
     CHECK_THAT(refusal(kernel + "lengthscale", {1.0, 0.0}), mentions("lengthscale(1) is 0"));
@@ -56,15 +59,18 @@ TEST_CASE("a bad parameter is refused by name, and the model is unchanged") {
     CHECK_THAT(refusal("lengthscale", 1.0), mentions("\"lengthscale\"") && mentions(kernel + "lengthscale"));
     CHECK(gap(gp.predict(s.x).mean, before) == 0);
   });
-  CHECK_THAT(message_of([&] { ExactGP{RBF{.lengthscale = {1.0, 2.0, 3.0}}, ZeroMean{}, Gaussian{}}.fit(s.x, s.y); }), mentions("kernel.lengthscale has 3"));
-  CHECK_THAT(message_of([&] { DeepGP{RBF{.variance = -2.0}, ZeroMean{}, Gaussian{}}.fit(s.x, s.y); }), mentions("variance is -2"));
+  CHECK_THAT(message_of([&] { ExactGP{RBF{.lengthscale = {1.0, 2.0, 3.0}}, ZeroMean{}, Gaussian{}}.fit(s.x, s.y); }),
+             mentions("kernel.lengthscale has 3"));
+  CHECK_THAT(message_of([&] { DeepGP{RBF{.variance = -2.0}, ZeroMean{}, Gaussian{}}.fit(s.x, s.y); }),
+             mentions("variance is -2"));
   CHECK_THAT(message_of([&] { ExactGP{on({2}, RBF{}), ZeroMean{}, Gaussian{}}.fit(s.x, s.y); }), mentions("column 2"));
 }
 
 TEST_CASE("a wrong label is refused with its row and the encoding that was expected") {
   const Matrix x = grid(4, 0, 1);
   const auto refusal = [&](auto gp, const Matrix& y) { return message_of([&] { gp.fit(x, y, {.steps = 1}); }); };
-  const auto in_both = [&](const auto& likelihood, const Matrix& y, const std::string& row, const std::string& encoding) {
+  const auto in_both = [&](const auto& likelihood, const Matrix& y, const std::string& row,
+                           const std::string& encoding) {
     CHECK_THAT(refusal(ExactGP{RBF{}, ZeroMean{}, likelihood}, y), mentions(row) && mentions(encoding));
     CHECK_THAT(refusal(DeepGP{RBF{}, ZeroMean{}, likelihood}, y), mentions(row) && mentions(encoding));
   };

@@ -18,7 +18,14 @@ struct Case {
 
 template <class Check>
 void for_each_case(std::uint64_t count, const Check& check) {
-  const std::vector<AnyKernel> kernels{RBF{}, Matern12{}, Matern32{}, Matern52{}, RationalQuadratic{}, RBF{} + Matern32{}, Matern52{} * Periodic{}, RBF{} + White{}};
+  const std::vector<AnyKernel> kernels{RBF{},
+                                       Matern12{},
+                                       Matern32{},
+                                       Matern52{},
+                                       RationalQuadratic{},
+                                       RBF{} + Matern32{},
+                                       Matern52{} * Periodic{},
+                                       RBF{} + White{}};
   for (std::uint64_t seed = 0; seed < count; ++seed) {
     detail::Random random(seed);
     const auto magnitude = [&] { return std::pow(10.0, 18 * random.uniform() - 9); };
@@ -41,7 +48,8 @@ TEST_CASE("other units give the same model") {
     const auto check = [&](auto near, const FitOptions& options) {
       auto far = near;
       const double objective = near.fit(c.x, c.y, options).objective;
-      CHECK_THAT(far.fit(c.far_x, c.far_y, options).objective + static_cast<double>(c.x.rows()) * std::log(c.scale), WithinAbs(objective, 1e-4));
+      CHECK_THAT(far.fit(c.far_x, c.far_y, options).objective + static_cast<double>(c.x.rows()) * std::log(c.scale),
+                 WithinAbs(objective, 1e-4));
       const Prediction expected = near.predict(rows_from(c.x, 0, 2));
       const Prediction actual = far.predict(rows_from(c.far_x, 0, 2));
       CHECK(gap(affine(actual.mean, 1 / c.scale, -c.shift / c.scale), expected.mean) < 1e-5);
@@ -51,7 +59,8 @@ TEST_CASE("other units give the same model") {
     INFO("deep");
     check(DeepGP{c.kernel, LinearMean{}, Gaussian{}, {.depth = 1, .inducing = 6}}, {.steps = 10});
     INFO("with a hidden layer");
-    check(DeepGP{c.kernel, ConstantMean{}, Gaussian{}, {.width = 2, .inducing = 6, .skip = Skip::learned}}, {.steps = 10, .batch = 16});
+    check(DeepGP{c.kernel, ConstantMean{}, Gaussian{}, {.width = 2, .inducing = 6, .skip = Skip::learned}},
+          {.steps = 10, .batch = 16});
     INFO("other likelihoods");
     check(DeepGP{c.kernel, ConstantMean{}, Heteroscedastic{}, {.inducing = 6}}, {.steps = 10, .batch = 16});
     check(DeepGP{c.kernel, ConstantMean{}, StudentT{}, {.depth = 1, .inducing = 6}}, {.steps = 3, .batch = 16});
@@ -69,7 +78,8 @@ TEST_CASE("a whole default fit of a tiny or huge sine is the fit at unit scale")
     auto gp = start;
     gp.fit(x, affine(y, scale));
     CHECK(gap(affine(gp.predict(grid(9, 0, 6)).mean, 1 / scale), unit.predict(grid(9, 0, 6)).mean) < 1e-6);
-    CHECK(relative_gap(affine(gp.predict(grid(9, 0, 6)).variance, 1 / (scale * scale)), unit.predict(grid(9, 0, 6)).variance) < 0.02);
+    CHECK(relative_gap(affine(gp.predict(grid(9, 0, 6)).variance, 1 / (scale * scale)),
+                       unit.predict(grid(9, 0, 6)).variance) < 0.02);
   }
 }
 
@@ -90,7 +100,9 @@ TEST_CASE("row order does not matter to an exact GP") {
     ExactGP forward{c.kernel, ConstantMean{}, Gaussian{}};
     auto backward = forward;
     const double objective = forward.fit(c.far_x, c.far_y, {.steps = 4}).objective;
-    CHECK_THAT(backward.fit(Matrix(c.far_x.colwise().reverse()), Matrix(c.far_y.colwise().reverse()), {.steps = 4}).objective, WithinAbs(objective, 1e-6));
+    CHECK_THAT(
+        backward.fit(Matrix(c.far_x.colwise().reverse()), Matrix(c.far_y.colwise().reverse()), {.steps = 4}).objective,
+        WithinAbs(objective, 1e-6));
     CHECK(gap(backward.predict(c.far_x).mean, forward.predict(c.far_x).mean) < 1e-6 * c.scale);
   });
 }
@@ -115,7 +127,8 @@ TEST_CASE("the ELBO at depth 1 never exceeds the exact evidence") {
     sparse.fit(c.far_x, c.far_y, {.steps = 20});
     ExactGP exact{c.kernel, ConstantMean{}, Gaussian{}};
     exact.condition(c.far_x, c.far_y);
-    for (const std::string& name : exact.parameter_names()) exact.set(name, sparse.get(name.starts_with("kernel") ? "layers.0." + name : name));
+    for (const std::string& name : exact.parameter_names())
+      exact.set(name, sparse.get(name.starts_with("kernel") ? "layers.0." + name : name));
     CHECK(sparse.elbo(c.far_x, c.far_y) <= exact.log_marginal_likelihood() + 1e-9);
   });
 }
@@ -158,8 +171,10 @@ TEST_CASE("errors grow no faster than the condition number, and the report says 
     const double variance_error = gap(f.variance, variance);
     const double variance_share = gap(f.variance.cwiseQuotient(variance), Matrix::Ones(15, 1));
     const double evidence_error = std::abs(gp.log_marginal_likelihood() - truth.log_density(widened(y)));
-    INFO(detail::text("condition ", condition, " (estimate ", detail::rounded(report.condition_number, 2), "): mean ", detail::rounded(mean_error, 2), ", variance ",
-                      detail::rounded(variance_error, 2), " (share ", detail::rounded(variance_share, 2), "), evidence ", detail::rounded(evidence_error, 2), ", warnings ", report.warnings.size()));
+    INFO(detail::text("condition ", condition, " (estimate ", detail::rounded(report.condition_number, 2), "): mean ",
+                      detail::rounded(mean_error, 2), ", variance ", detail::rounded(variance_error, 2), " (share ",
+                      detail::rounded(variance_share, 2), "), evidence ", detail::rounded(evidence_error, 2),
+                      ", warnings ", report.warnings.size()));
     CHECK(report.jitter == 0);
     CHECK(std::abs(std::log10(report.condition_number / condition)) < 0.5);
     CHECK(mean_error < 10 * epsilon * std::sqrt(condition));

@@ -76,7 +76,8 @@ inline double gap(const Matrix& a, const Matrix& b) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
   if (a.rows() != b.rows() || a.cols() != b.cols()) return infinity;
   double largest = 0;
-  for (Index i = 0; i < a.size(); ++i) largest = std::isnan(a(i) - b(i)) ? infinity : std::max(largest, std::abs(a(i) - b(i)));
+  for (Index i = 0; i < a.size(); ++i)
+    largest = std::isnan(a(i) - b(i)) ? infinity : std::max(largest, std::abs(a(i) - b(i)));
   return largest;
 }
 /// As a share of the largest expected entry.
@@ -84,7 +85,9 @@ inline double relative_gap(const Matrix& actual, const Matrix& expected) {
   const double difference = gap(actual, expected);
   return difference == 0 ? 0 : difference / gap(expected, affine(expected, 0));
 }
-inline double rms_gap(const Matrix& a, const Matrix& b) { return std::sqrt((a - b).squaredNorm() / static_cast<double>(a.size())); }
+inline double rms_gap(const Matrix& a, const Matrix& b) {
+  return std::sqrt((a - b).squaredNorm() / static_cast<double>(a.size()));
+}
 
 inline Matrix product(const Matrix& a, const Matrix& b) {
   Matrix c = Matrix::Zero(a.rows(), b.cols());
@@ -107,7 +110,8 @@ inline Wide wide_rbf(const Matrix& a, const Matrix& b, long double lengthscale, 
   for (Index j = 0; j < b.rows(); ++j) {
     for (Index i = 0; i < a.rows(); ++i) {
       long double r2 = 0;
-      for (Index d = 0; d < a.cols(); ++d) r2 += std::pow((static_cast<long double>(a(i, d)) - b(j, d)) / lengthscale, 2);
+      for (Index d = 0; d < a.cols(); ++d)
+        r2 += std::pow((static_cast<long double>(a(i, d)) - b(j, d)) / lengthscale, 2);
       k(i, j) = variance * std::exp(-r2 / 2);
     }
   }
@@ -151,13 +155,15 @@ inline Wide widened(const Matrix& m) { return m.cast<long double>(); }
 inline Matrix narrowed(const Wide& m) { return m.cast<double>(); }
 
 inline bool warns_of(const std::vector<std::string>& warnings, const std::string& words) {
-  return std::any_of(warnings.begin(), warnings.end(), [&](const std::string& w) { return w.find(words) != std::string::npos; });
+  return std::any_of(warnings.begin(), warnings.end(),
+                     [&](const std::string& w) { return w.find(words) != std::string::npos; });
 }
 
 /// The sets that this processor runs, the plainest first.
 inline std::vector<detail::InstructionSet> instruction_sets() {
   std::vector<detail::InstructionSet> sets;
-  for (int i = 0; i <= static_cast<int>(detail::best_instruction_set()); ++i) sets.push_back(static_cast<detail::InstructionSet>(i));
+  for (int i = 0; i <= static_cast<int>(detail::best_instruction_set()); ++i)
+    sets.push_back(static_cast<detail::InstructionSet>(i));
   return sets;
 }
 

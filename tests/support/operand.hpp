@@ -15,7 +15,9 @@ template <Precision T>
 class Operand {
  public:
   explicit Operand(const Matrix& from)
-      : rows_(from.rows()), cols_(from.cols()), memory_(detail::unsign((rows_ + margin) * cols_ + margin), std::numeric_limits<T>::quiet_NaN()) {
+      : rows_(from.rows()),
+        cols_(from.cols()),
+        memory_(detail::unsign((rows_ + margin) * cols_ + margin), std::numeric_limits<T>::quiet_NaN()) {
     view().assign(gpstack::view(from));
   }
 
@@ -25,7 +27,8 @@ class Operand {
   Matrix matrix() const {
     for (Index j = 0; j <= cols_; ++j) {
       for (Index i = 0; i < margin; ++i) {
-        if (!std::isnan(memory_[detail::unsign(j * (rows_ + margin) + i)])) throw std::logic_error("a write outside the matrix");
+        if (!std::isnan(memory_[detail::unsign(j * (rows_ + margin) + i)]))
+          throw std::logic_error("a write outside the matrix");
       }
     }
     Matrix result(rows_, cols_);

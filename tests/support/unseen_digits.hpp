@@ -15,7 +15,8 @@ namespace gpstack::test {
 inline double auroc(const std::vector<double>& negatives, const std::vector<double>& positives) {
   double wins = 0;
   for (const double positive : positives) {
-    for (const double negative : negatives) wins += positive == negative ? 0.5 : static_cast<double>(positive > negative);
+    for (const double negative : negatives)
+      wins += positive == negative ? 0.5 : static_cast<double>(positive > negative);
   }
   return wins / static_cast<double>(negatives.size() * positives.size());
 }

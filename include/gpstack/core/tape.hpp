@@ -22,7 +22,8 @@ class Tape {
 
   /// A value whose derivatives with respect to nodes a and b are da and db.
   Node record(Node a, double da, Node b, double db) {
-    if (size_ == steps_.size()) [[unlikely]] steps_.resize(2 * steps_.size() + 64);
+    if (size_ == steps_.size()) [[unlikely]]
+      steps_.resize(2 * steps_.size() + 64);
     steps_[size_] = {a, b, da, db, 0.0};
     return size_++;
   }

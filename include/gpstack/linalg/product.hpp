@@ -118,9 +118,7 @@ void add_product(T* y, ConstView<T> a, const T* x, Index x_step, T scale) {
       });
       for_each_strip(isa, a.rows, [&](auto strip) GPSTACK_INLINE {
         auto total = strip.load(y);
-        unrolled<group>([&](auto n) GPSTACK_INLINE {
-          total = fma(strip.load(columns[n]), weights[n], total);
-        });
+        unrolled<group>([&](auto n) GPSTACK_INLINE { total = fma(strip.load(columns[n]), weights[n], total); });
         strip.store(y, total);
       });
     }

@@ -30,7 +30,9 @@ struct Schedule {
 
   static Schedule of_length(Index steps, double least_gain = 0) {
     const char* hold = std::getenv("K_HOLD");
-    return {.end = steps, .decay_from = static_cast<Index>(static_cast<double>(steps) * (hold ? std::atof(hold) : 0.333)), .least_gain = least_gain};
+    return {.end = steps,
+            .decay_from = static_cast<Index>(static_cast<double>(steps) * (hold ? std::atof(hold) : 0.333)),
+            .least_gain = least_gain};
   }
 
   bool done() const { return step >= end; }

@@ -54,14 +54,18 @@ class Trainer {
       }
       if (fallback_.values.empty() || schedule.step % 50 == 0) keep_fallback();
       const AdamStep adam(options_.rate.value_or(defaults::rate) * schedule.factor(), schedule.step + 1);
-      update_.apply(gradient_, adam, AdamStep(options_.rate.value_or(defaults::rate) * schedule.factor() * defaults::knob("K_RRATE", 1), schedule.step + 1), natural_size(), training_, elbo_.workers());
+      update_.apply(gradient_, adam,
+                    AdamStep(options_.rate.value_or(defaults::rate) * schedule.factor() * defaults::knob("K_RRATE", 1),
+                             schedule.step + 1),
+                    natural_size(), training_, elbo_.workers());
       schedule.advance(objective);
       training_.history.push_back(objective);
       if (options_.validation && schedule.step % Schedule::window == 0 && !schedule.done()) validate();
 
       const Index done = std::ssize(training_.history);
       const Index planned = options_.steps.value_or(done + (schedule.end - schedule.step));
-      if (options_.progress && !options_.progress({done, planned, objective, stopwatch.seconds(), training_.evaluations})) {
+      if (options_.progress &&
+          !options_.progress({done, planned, objective, stopwatch.seconds(), training_.evaluations})) {
         going = !rows_.request_stop();
       }
     }

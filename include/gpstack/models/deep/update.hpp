@@ -39,7 +39,8 @@ class Update {
     }
   }
 
-  void apply(const Vector& gradient, const AdamStep& adam, const AdamStep& root_adam, double natural_size, Training& training, Workers& workers) {
+  void apply(const Vector& gradient, const AdamStep& adam, const AdamStep& root_adam, double natural_size,
+             Training& training, Workers& workers) {
     constexpr Index piece = 512;
     const double* const g = gradient.data();
     double* const first = training.first_moment.data();
@@ -50,7 +51,8 @@ class Update {
       task -= natural_outputs_;
       if (task >= pieces) {
         const Block& block = blocks_[unsign(task - pieces)];
-        return (block.lower ? root_adam : adam).ascend(block.values, g + block.slot, first + block.slot, second + block.slot, block.lower);
+        return (block.lower ? root_adam : adam)
+            .ascend(block.values, g + block.slot, first + block.slot, second + block.slot, block.lower);
       }
       const Range range = Range::piece(task, piece, std::ssize(coordinates_));
       for (Index i = range.first; i < range.end(); ++i) {

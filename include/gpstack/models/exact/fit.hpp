@@ -148,7 +148,8 @@ bool continue_search(ExactSearch<T>& search, ExactObjective<T>& objective, const
       lbfgs.step(function);
       ++search.current->steps;
       search.report.history.push_back(lbfgs.value());
-      const Progress now{++search.report.steps, options.steps.value_or(0), lbfgs.value(), stopwatch.seconds(), search.report.evaluations};
+      const Progress now{++search.report.steps, options.steps.value_or(0), lbfgs.value(), stopwatch.seconds(),
+                         search.report.evaluations};
       going = !options.progress || options.progress(now);
     }
     if (lbfgs.status() != Lbfgs::Status::failed && (!search.best || lbfgs.value() >= search.best->lbfgs.value())) {
