@@ -17,6 +17,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 if(NOT MSVC)
   add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wshadow)
 endif()
+add_compile_definitions(GPSTACK_WITH_PORTABLE)
 if(GPSTACK_SANITIZE)
   add_compile_options(-fsanitize=${GPSTACK_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${GPSTACK_SANITIZE})
@@ -39,9 +40,18 @@ if(GPSTACK_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   add_compile_options("$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
 endif()
 
-set(GPSTACK_PRECOMPILED_HEADERS
-  <Eigen/Core> <algorithm> <array> <charconv> <chrono> <cmath> <filesystem> <fstream> <functional> <iostream> <map>
-  <memory> <numeric> <optional> <random> <span> <sstream> <string> <thread> <variant> <vector>)
+# Has the programs that follow `name` share a precompiled header, with gpstack and whatever HEADERS names.
+function(gpstack_precompile name)
+  cmake_parse_arguments(PARSE_ARGV 1 extra "" "" "HEADERS;LINK")
+  file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
+  add_library(${name} OBJECT EXCLUDE_FROM_ALL "${CMAKE_CURRENT_BINARY_DIR}/precompiled.cpp")
+  target_link_libraries(${name} PRIVATE gpstack::compiled ${extra_LINK})
+  target_precompile_headers(${name} PRIVATE ${extra_HEADERS}
+    <gpstack/gpstack.hpp> <gpstack/io.hpp> <gpstack/runtime.hpp> <iostream> <random> <sstream>)
+  foreach(program IN LISTS extra_UNPARSED_ARGUMENTS)
+    target_precompile_headers(${program} REUSE_FROM ${name})
+  endforeach()
+endfunction()
 
 # Lowers the optimisation of Release builds in this folder, for code that leaves the arithmetic to gpstack::compiled.
 function(gpstack_optimize_folder level)

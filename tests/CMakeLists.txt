@@ -1,6 +1,6 @@
 # Every file in a folder below is one CTest test, named folder/file. New files and folders are found by themselves.
 gpstack_require_catch2()
-gpstack_optimize_folder(-O1)
+gpstack_optimize_folder(-Og)
 include_directories(. "${PROJECT_SOURCE_DIR}/examples")
 
 # Exit code 77 is a skip. Tests run side by side, so an idle thread must sleep rather than spin.
@@ -15,10 +15,7 @@ add_library(test_main OBJECT main.cpp)
 target_link_libraries(test_main PUBLIC Catch2::Catch2)
 target_compile_options(test_main PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-O0>)
 
-file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
-add_library(test_precompiled OBJECT "${CMAKE_CURRENT_BINARY_DIR}/precompiled.cpp")
-target_link_libraries(test_precompiled PRIVATE gpstack::compiled Catch2::Catch2)
-target_precompile_headers(test_precompiled PRIVATE support/catch.hpp ${GPSTACK_PRECOMPILED_HEADERS})
+gpstack_precompile(test_precompiled HEADERS support/catch.hpp LINK Catch2::Catch2)
 
 file(GLOB files CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*.cpp)
 list(FILTER files EXCLUDE REGEX "^(compile_errors|fuzz|mpi|packaging|scripts|support)/")
@@ -44,7 +41,9 @@ foreach(file IN LISTS files)
   if(NOT TARGET ${program})
     gpstack_add_folder_program(${program} ${folder} test_main $<TARGET_NAME_IF_EXISTS:example_support>)
     set_target_properties(${program} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-    target_precompile_headers(${program} REUSE_FROM test_precompiled)
+    if(NOT folder MATCHES "^(core|examples|linalg|optimize)$")  # these need too little of it
+      target_precompile_headers(${program} REUSE_FROM test_precompiled)
+    endif()
     if(label STREQUAL "unit")
       add_dependencies(unit_tests ${program})
     endif()

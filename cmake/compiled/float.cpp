@@ -1,4 +1,4 @@
 // The models in float, compiled once.
-#include "gpstack/models/compiled.hpp"
+#include "gpstack/compiled.hpp"
 
 GPSTACK_INSTANTIATE_MODELS(, float)

@@ -1,5 +1,5 @@
 // The hot loops, compiled once.
-#include "gpstack/models/compiled.hpp"
+#include "gpstack/compiled.hpp"
 
 GPSTACK_INSTANTIATE_LINALG(, double)
 GPSTACK_INSTANTIATE_LINALG(, float)

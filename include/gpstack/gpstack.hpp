@@ -2,11 +2,11 @@
 // opt-in.
 #pragma once
 
+#include "gpstack/compiled.hpp"
 #include "gpstack/kernels/all.hpp"
 #include "gpstack/likelihoods/all.hpp"
 #include "gpstack/means/basic.hpp"
 #include "gpstack/means/function.hpp"
-#include "gpstack/models/compiled.hpp"
 #include "gpstack/models/deep_gp.hpp"
 #include "gpstack/models/exact_gp.hpp"
 #include "gpstack/models/latent_gp.hpp"

@@ -10,10 +10,10 @@
 #include <string_view>
 #include <utility>
 
+#include "gpstack/compiled.hpp"
 #include "gpstack/io/deep.hpp"
 #include "gpstack/io/exact.hpp"
 #include "gpstack/io/file_info.hpp"
-#include "gpstack/models/compiled.hpp"
 #include "gpstack/models/model.hpp"
 
 namespace gpstack {

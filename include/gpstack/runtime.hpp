@@ -40,7 +40,7 @@ class KernelParser {
   };
 
   AnyKernel sum() { return chain<Sum>('+', &KernelParser::product); }
-  AnyKernel product() { return chain<gpstack::Product>('*', &KernelParser::factor); }
+  AnyKernel product() { return chain<Product>('*', &KernelParser::factor); }
 
   template <class Whole>
   AnyKernel chain(char symbol, AnyKernel (KernelParser::*part)()) {

@@ -20,7 +20,7 @@ void check_products(Index rows, Index depth, Index cols) {
   CAPTURE(rows, depth, cols);
   const Matrix before = normals(rows, cols, 3);
   for (int shapes = 0; shapes < 9; ++shapes) {
-    detail::Product how{
+    detail::ProductForm how{
         .scale = -0.75, .left = static_cast<Shape>(shapes % 3), .right = static_cast<Shape>(shapes / 3)};
     const Matrix a = masked(normals(rows, depth, 1), how.left);
     const Matrix b = masked(normals(depth, cols, 2), how.right);
@@ -63,7 +63,7 @@ TEMPLATE_TEST_CASE("products of every shape match plain loops", "", double, floa
 
 TEMPLATE_TEST_CASE("triangular products hold past one chunk of columns", "", double, float) {
   for (int shapes = 0; shapes < 9; ++shapes) {
-    const detail::Product how{.left = static_cast<Shape>(shapes % 3),
+    const detail::ProductForm how{.left = static_cast<Shape>(shapes % 3),
                               .right = static_cast<Shape>(shapes / 3),
                               .result = static_cast<Shape>((shapes + shapes / 3) % 3)};
     const Matrix a = masked(normals(131, 131, 1), how.left);

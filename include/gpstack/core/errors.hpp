@@ -3,6 +3,7 @@
 
 #include <array>
 #include <charconv>
+#include <initializer_list>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -42,7 +43,8 @@ concept Printable = std::is_arithmetic_v<T> || std::is_convertible_v<const T&, s
 
 /// Numbers go through to_chars, so that no locale changes them.
 template <Printable T>
-void append(std::string& out, const T& piece) {
+void append(std::string& out, const void* address) {
+  const T& piece = *static_cast<const T*>(address);
   if constexpr (std::is_same_v<T, char>) {
     out += piece;
   } else if constexpr (std::is_arithmetic_v<T>) {
@@ -53,12 +55,32 @@ void append(std::string& out, const T& piece) {
   }
 }
 
+/// A string or a number, without its type: messages are many, so they share the code that joins them.
+struct Piece {
+  const void* address;
+  void (*append)(std::string&, const void*);
+
+  template <Printable T>
+  Piece(const T& piece) : address(&piece), append(detail::append<T>) {}
+  Piece(const char* piece)
+      : address(piece), append([](std::string& out, const void* first) { out += static_cast<const char*>(first); }) {}
+};
+
+[[gnu::noinline]] inline std::string join(std::initializer_list<Piece> pieces) {
+  std::string out;
+  for (const Piece& piece : pieces) piece.append(out, piece.address);
+  return out;
+}
+
+template <class Kind>
+[[noreturn, gnu::noinline]] void throw_joined(std::initializer_list<Piece> pieces) {
+  throw Kind(join(pieces));
+}
+
 /// Strings and numbers, joined.
 template <Printable... Pieces>
 std::string text(const Pieces&... pieces) {
-  std::string out;
-  (append(out, pieces), ...);
-  return out;
+  return join({pieces...});
 }
 
 /// A number rounded to a few significant digits.
@@ -70,7 +92,7 @@ inline std::string rounded(double value, int significant = 4) {
 
 template <class Kind = InputError, Printable... Pieces>
 [[noreturn]] void fail(const Pieces&... pieces) {
-  throw Kind(text("gpstack: ", pieces...));
+  throw_joined<Kind>({"gpstack: ", pieces...});
 }
 
 }  // namespace detail

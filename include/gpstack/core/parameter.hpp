@@ -30,12 +30,18 @@ struct Rules {
 class Parameter {
  public:
   Parameter() = default;
-  Parameter(double value) : value_(detail::one_by_one(value)), given_(detail::one_by_one(value)) {}
-  Parameter(std::initializer_list<double> values) : Parameter(std::vector<double>(values)) {}
-  Parameter(const std::vector<double>& values)
-      : Parameter(Eigen::Map<const Vector>(values.data(), std::ssize(values))) {}
+  Parameter(double value) : Parameter(&value, 1, std::in_place) {}
+  Parameter(std::initializer_list<double> values) : Parameter(values.begin(), std::ssize(values), std::in_place) {}
+  Parameter(const std::vector<double>& values) : Parameter(values.data(), std::ssize(values), std::in_place) {}
   template <Dense E>
   Parameter(const E& values) : value_(detail::to_matrix(values)), given_(value_) {}
+
+  // Parts are made of parameters and passed by value, and inlining all those copies would slow a user's build.
+  [[gnu::noinline]] Parameter(const Parameter&) = default;
+  [[gnu::noinline]] Parameter(Parameter&&) noexcept = default;
+  [[gnu::noinline]] Parameter& operator=(const Parameter&) = default;
+  [[gnu::noinline]] Parameter& operator=(Parameter&&) noexcept = default;
+  [[gnu::noinline]] ~Parameter() = default;
 
   bool is_set() const { return value_.size() > 0; }
   /// Whether the user chose the starting value.
@@ -54,7 +60,9 @@ class Parameter {
 
   /// Takes the guess, within the bounds, unless there is a value already.
   void start_at(const Matrix& guess) {
-    if (!is_set()) value_ = guess.cwiseMax(rules_.lower).cwiseMin(rules_.upper);
+    if (is_set()) return;
+    value_ = guess;
+    for (Index i = 0; i < size(); ++i) value_(i) = std::min(std::max(value_(i), rules_.lower), rules_.upper);
   }
   void start_at(double guess) { start_at(detail::one_by_one(guess)); }
 
@@ -87,9 +95,13 @@ class Parameter {
  private:
   friend class detail::ParameterList;
 
+  Parameter(const double* first, Index count, std::in_place_t)
+      : value_(detail::copy_of({first, count, 1, count})), given_(value_) {}
+
   double broadcast(const Matrix& m, Index row, Index col, double otherwise) const {
     if (m.size() == 0) return otherwise;
-    if (m.rows() > value_.rows() || m.cols() > value_.cols()) return m.mean();  // one value shared by many columns
+    if (m.rows() > value_.rows() || m.cols() > value_.cols())
+      return view(m).mean();  // one value shared by many columns
     return m(std::min(row, m.rows() - 1), std::min(col, m.cols() - 1));
   }
 

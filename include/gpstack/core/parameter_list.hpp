@@ -120,7 +120,7 @@ class ParameterList {
 /// For a part's `initialize`: a parameter that is set must have one entry, or a list of `count`, one for each `item`.
 inline void check_count(Parameter& parameter, std::string_view name, Index count, std::string_view item) {
   Matrix& value = parameter.mutable_value();
-  if (value.rows() == 1) value.transposeInPlace();
+  if (value.rows() == 1) value = transposed(view(value));
   if (value.size() <= 1 || (value.rows() == count && value.cols() == 1)) return;
   if (count == 1) fail(name, " has ", value.size(), " values, but there is one ", item, "; give one value");
   fail(name, " has ", value.size(), " values, but there are ", count, ' ', item,

@@ -104,7 +104,7 @@ inline Matrix balanced_normals(Index count, Index dimensions, std::uint64_t key)
   for (Index i = 0; i < pairs; ++i) {
     levels(i) = normal_quantile((static_cast<double>(i) + 0.5) / static_cast<double>(count));
   }
-  if (pairs > 0) levels *= std::sqrt(static_cast<double>(count) / (2 * levels.squaredNorm()));
+  if (pairs > 0) levels *= std::sqrt(static_cast<double>(count) / (2 * dot(levels, levels)));
   Matrix draws = Matrix::Zero(count, dimensions);
   for (Index d = 0; d < dimensions; ++d) {
     Random signs(key_of(key, d));

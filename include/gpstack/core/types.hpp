@@ -4,6 +4,7 @@
 #include <Eigen/Core>
 
 #include <algorithm>
+#include <cmath>
 #include <concepts>
 #include <type_traits>
 
@@ -52,6 +53,23 @@ struct View {
     return {data, rows, cols, stride};
   }
 
+  double sum() const {
+    double total = 0;
+    for (Index j = 0; j < cols; ++j) {
+      for (Index i = 0; i < rows; ++i) total += static_cast<double>((*this)(i, j));
+    }
+    return total;
+  }
+  double mean() const { return sum() / static_cast<double>(rows * cols); }
+  bool all_finite() const {
+    for (Index j = 0; j < cols; ++j) {
+      for (Index i = 0; i < rows; ++i) {
+        if (!std::isfinite((*this)(i, j))) return false;
+      }
+    }
+    return true;
+  }
+
   void fill(std::remove_const_t<T> value) const {
     for (Index j = 0; j < cols; ++j) std::fill_n(col(j), rows, value);
   }
@@ -98,6 +116,40 @@ decltype(auto) to_matrix(const E& expression) {
     return Matrix(expression.derived().template cast<double>().matrix());
   }
 }
+
+// Each kind of Eigen expression adds a tenth of a second to every user's build, so the library keeps to a few.
+[[gnu::noinline]] inline Matrix copy_of(View<const double> from) {
+  Matrix copy(from.rows, from.cols);
+  view(copy).assign(from);
+  return copy;
+}
+[[gnu::noinline]] inline Matrix transposed(View<const double> from) {
+  Matrix copy(from.cols, from.rows);
+  view(copy).assign_transposed(from);
+  return copy;
+}
+/// The rows of one, then of the other.
+inline Matrix stacked(const Matrix& top, const Matrix& bottom) {
+  Matrix both(top.rows() + bottom.rows(), top.cols());
+  view(both).row_range(0, top.rows()).assign(view(top));
+  view(both).row_range(top.rows(), bottom.rows()).assign(view(bottom));
+  return both;
+}
+/// Of two columns.
+inline double dot(View<const double> a, View<const double> b) {
+  double sum = 0;
+  for (Index i = 0; i < a.rows; ++i) sum += a(i, 0) * b(i, 0);
+  return sum;
+}
+inline double dot(const Vector& a, const Vector& b) { return dot(view(a), view(b)); }
+/// By magnitude; NaN if any is.
+inline double largest_entry(const Vector& values) {
+  double largest = 0;
+  for (Index i = 0; i < values.size() && !std::isnan(largest); ++i) largest = std::max(std::abs(values(i)), largest);
+  return largest;
+}
+/// All entries, column after column.
+inline View<const double> entries(const Matrix& matrix) { return {matrix.data(), matrix.size(), 1, matrix.size()}; }
 
 inline Matrix one_by_one(double value) { return Matrix::Constant(1, 1, value); }
 

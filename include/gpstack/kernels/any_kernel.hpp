@@ -69,7 +69,7 @@ struct WithPasses : Base {
 };
 
 template <class K>
-struct KernelHolder;
+std::unique_ptr<KernelInterface> erase_kernel(K kernel);
 
 }  // namespace detail
 
@@ -78,7 +78,7 @@ class AnyKernel {
  public:
   template <class K>
     requires(!std::same_as<K, AnyKernel>) && Kernel<K>
-  AnyKernel(K kernel) : held_(std::make_unique<detail::KernelHolder<K>>(std::move(kernel))) {}
+  AnyKernel(K kernel) : held_(detail::erase_kernel(std::move(kernel))) {}
 
   /// The kernel inside, or null if it is of another type.
   template <Kernel K>
@@ -147,7 +147,7 @@ struct KernelHolder final : WithPasses<float, WithPasses<double, KernelStorage<K
   using Base::Base;
   using Base::kernel;
 
-  std::unique_ptr<KernelInterface> clone() const override { return std::make_unique<KernelHolder>(kernel); }
+  std::unique_ptr<KernelInterface> clone() const override { return erase_kernel(kernel); }
   void visit(const Visitor& visitor) override { kernel.visit(visitor); }
   void initialize(const KernelStart& start) override { kernel.initialize(start); }
   std::string describe() const override { return kernel.describe(); }
@@ -160,6 +160,11 @@ struct KernelHolder final : WithPasses<float, WithPasses<double, KernelStorage<K
     }
   }
 };
+
+template <class K>
+std::unique_ptr<KernelInterface> erase_kernel(K kernel) {
+  return std::unique_ptr<KernelInterface>(new KernelHolder<K>(std::move(kernel)));
+}
 
 }  // namespace detail
 }  // namespace gpstack

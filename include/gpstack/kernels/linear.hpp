@@ -22,7 +22,8 @@ struct Linear {
     columns = start.columns();
     detail::check_count(variance, start.name("variance"), columns, "input column");
     const Vector typical = detail::dot_product_scales(start.scales);
-    if (variance.size() == 1 || columns == 0) return start.start_variance(variance, columns > 0 ? typical.mean() : 1);
+    if (variance.size() == 1 || columns == 0)
+      return start.start_variance(variance, columns > 0 ? view(typical).mean() : 1);
     detail::start_variances(variance, typical, start);
     variance.hold(!start.carries_variance && !variance.is_given());
   }

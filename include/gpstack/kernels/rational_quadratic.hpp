@@ -108,7 +108,7 @@ struct RationalQuadratic {
   }
   template <Precision T>
   void diagonal_backward(View<const T>, View<const T> dk, View<T>, Gradient gradient, Scratch&) const {
-    gradient(variance) += detail::column_sum(dk);
+    gradient(variance) += dk.sum();
   }
 };
 

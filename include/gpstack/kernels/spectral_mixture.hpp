@@ -139,7 +139,7 @@ struct SpectralMixture {
   }
   template <Precision T>
   void diagonal_backward(View<const T>, View<const T> dk, View<T>, Gradient gradient, Scratch&) const {
-    const double total = detail::column_sum(dk);
+    const double total = dk.sum();
     for (Index q = 0; q < components; ++q) gradient(variance, q) += total;
   }
 
@@ -156,7 +156,7 @@ struct SpectralMixture {
 
   void check_table(Parameter& parameter, std::string_view name, Index columns) const {
     Matrix& value = parameter.mutable_value();
-    if (components == 1 && value.cols() == 1) value.transposeInPlace();
+    if (components == 1 && value.cols() == 1) value = detail::transposed(view(value));
     if (value.size() <= 1 || (value.rows() == components && value.cols() == columns)) return;
     detail::fail(name, " is ", value.rows(), " x ", value.cols(), "; it must be one number, or ", components, " x ",
                  columns, " (components x input columns)");

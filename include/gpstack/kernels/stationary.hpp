@@ -51,14 +51,34 @@ concept VectorProfile = requires(const P& profile, const Pack<Portable<double>, 
   profile.slope(r2, /*value*/ r2);
 };
 
+/// Replaces r² by scale · φ or, given dk, by scale · dk · φ′, and then returns Σ dk · φ. One loop serves both passes,
+/// because its exponential is slow to compile.
+template <VectorProfile P, Precision T>
+double apply_profile(const P& profile, double scale, View<T> w, ConstView<T> dk) {
+  double total = 0;
+  vectorised<T>(w.rows, [profile, w, dk, factor = static_cast<T>(scale), &total]<class S>(S strip) GPSTACK_INLINE {
+    ValueOf<S> weighted = T{0};
+    for (Index j = 0; j < w.cols; ++j) {
+      const auto r2 = strip.load(w.col(j));
+      auto result = profile.value(r2);
+      if (dk) {
+        const auto pull = strip.load(dk.col(j));
+        weighted = fma(pull, result, weighted);
+        result = pull * profile.slope(r2, result);
+      }
+      strip.store(w.col(j), result * factor);
+    }
+    total += double{sum(weighted)};
+  });
+  return total;
+}
+
 /// k = variance · φ(r²) over a tile.
 template <class P, Precision T>
 void profile_tile(const P& profile, double variance, Pair<T> pair, View<T> k) {
   squared_distances(pair.a, pair.b, k);
   if constexpr (VectorProfile<P>) {
-    vectorised<T>(k.rows, [profile, k, scale = static_cast<T>(variance)](auto strip) GPSTACK_INLINE {
-      for (Index j = 0; j < k.cols; ++j) strip.store(k.col(j), profile.value(strip.load(k.col(j))) * scale);
-    });
+    apply_profile(profile, variance, k, {});
   } else {
     for (Index j = 0; j < k.cols; ++j) {
       for (Index i = 0; i < k.rows; ++i) k(i, j) = static_cast<T>(variance * profile(double{k(i, j)}));
@@ -75,18 +95,7 @@ double profile_tile_backward(const P& profile, double variance, Pair<T> pair, Vi
   squared_distances(pair.a, pair.b, w);
   double total = 0;
   if constexpr (VectorProfile<P>) {
-    const auto scale = static_cast<T>(2 * variance);
-    vectorised<T>(w.rows, [profile, w, dk, scale, &total]<class S>(S strip) GPSTACK_INLINE {
-      ValueOf<S> weighted = T{0};
-      for (Index j = 0; j < w.cols; ++j) {
-        const auto r2 = strip.load(w.col(j));
-        const auto pull = strip.load(dk.col(j));
-        const auto value = profile.value(r2);
-        weighted = fma(pull, value, weighted);
-        strip.store(w.col(j), pull * scale * profile.slope(r2, value));
-      }
-      total += double{sum(weighted)};
-    });
+    total = apply_profile(profile, 2 * variance, w, dk);
   } else {
     for (Index j = 0; j < w.cols; ++j) {
       for (Index i = 0; i < w.rows; ++i) {
@@ -97,13 +106,6 @@ double profile_tile_backward(const P& profile, double variance, Pair<T> pair, Vi
     }
   }
   squared_distances_backward<T>(pair.a, pair.b, w, adjoint.a, adjoint.b);
-  return total;
-}
-
-template <Precision T>
-double column_sum(View<const T> column) {
-  double total = 0;
-  for (Index i = 0; i < column.rows; ++i) total += double{column(i, 0)};
   return total;
 }
 
@@ -169,7 +171,7 @@ struct Stationary {
   }
   template <Precision T>
   void diagonal_backward(View<const T>, View<const T> dk, View<T>, Gradient gradient, Scratch&) const {
-    gradient(variance) += peak() * detail::column_sum(dk);
+    gradient(variance) += peak() * dk.sum();
   }
 
  private:

@@ -125,7 +125,7 @@ struct Warp {
   static double radius_of(const Matrix& h) {
     double squares = 0;
     for (Index d = 0; d < h.cols() && h.rows() > 0; ++d) {
-      const double centre = h.col(d).mean();
+      const double centre = view(h).col_range(d, 1).mean();
       for (Index i = 0; i < h.rows(); ++i) squares += (h(i, d) - centre) * (h(i, d) - centre);
     }
     const double radius = std::sqrt(squares / static_cast<double>(std::max<Index>(h.rows(), 1)));

@@ -44,7 +44,10 @@ struct Softmax {
     for (Index i = 0; i < start.targets.size(); ++i) {
       if (!std::isnan(start.targets(i))) count = std::max(count, static_cast<Index>(start.targets(i)) + 1);
     }
-    if (count != draws.rows()) draws = detail::balanced_normals(prediction_draws, count, 0).transpose();
+    if (count != draws.rows()) {
+      const Matrix normals = detail::balanced_normals(prediction_draws, count, 0);
+      draws = detail::transposed(view(normals));
+    }
     return {
         .latents = count, .located = count, .outputs = count, .scales = Scales::standard(count * start.scales.size())};
   }

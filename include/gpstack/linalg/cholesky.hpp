@@ -72,11 +72,9 @@ void solve_vector(T* x, ConstView<T> l) {
   Index j = 0;
   for (; j + step <= l.rows; j += step) {
     T group[step];
-    unrolled<step>([&](auto k) GPSTACK_INLINE {
+    unrolled<step>([&](Index k) GPSTACK_INLINE {
       T value = x[j + k];
-      unrolled<step>([&](auto i) GPSTACK_INLINE {
-        if constexpr (decltype(i)::value < decltype(k)::value) value -= l(j + k, j + i) * group[i];
-      });
+      for (Index i = 0; i < k; ++i) value -= l(j + k, j + i) * group[i];
       x[j + k] = group[k] = value * (1 / l(j + k, j + k));
     });
     add_product<T>(x + j + step, l.block(j + step, j, l.rows - j - step, step), x + j, 1, -1);

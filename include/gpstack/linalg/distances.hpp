@@ -13,15 +13,15 @@ void squared_distances(ConstView<T> a, ConstView<T> b, View<T> r2) {
     for (Index j = 0; j < b.rows; j += group) {
       const auto row = [&](Index n) GPSTACK_INLINE { return std::min(j + n, b.rows - 1); };
       ValueOf<S> sums[group];
-      unrolled<group>([&](auto n) GPSTACK_INLINE { sums[n] = T{0}; });
+      unrolled<group>([&](Index n) GPSTACK_INLINE { sums[n] = T{0}; });
       for (Index d = 0; d < a.cols; ++d) {
         const auto column = strip.load(a.col(d));
-        unrolled<group>([&](auto n) GPSTACK_INLINE {
+        unrolled<group>([&](Index n) GPSTACK_INLINE {
           const auto difference = column - b(row(n), d);
           sums[n] = fma(difference, difference, sums[n]);
         });
       }
-      unrolled<group>([&](auto n) GPSTACK_INLINE { strip.store(r2.col(row(n)), sums[n]); });
+      unrolled<group>([&](Index n) GPSTACK_INLINE { strip.store(r2.col(row(n)), sums[n]); });
     }
   });
 }

@@ -13,7 +13,12 @@
 
 #if defined(__GNUC__) && !defined(GPSTACK_PORTABLE)
 #define GPSTACK_VECTORS
+// GCC's `flatten` inlines to any depth, in one go. Clang's reaches one level.
+#ifdef __clang__
 #define GPSTACK_INLINE __attribute__((always_inline))
+#else
+#define GPSTACK_INLINE
+#endif
 #define GPSTACK_UNROLL _Pragma("GCC unroll 16")
 // GCC on Windows cannot align its stack for wide registers.
 #if defined(__x86_64__) && !(defined(_WIN32) && !defined(__clang__))
@@ -112,6 +117,11 @@ struct Baseline : Vectors<T, 16> {
     }
   }
 };
+
+template <Precision T, class Loop>
+__attribute__((flatten, noinline)) void run_with_baseline(const Loop& loop) {
+  loop(Baseline<T>{});
+}
 #endif
 
 #ifdef GPSTACK_WIDE_VECTORS
@@ -119,29 +129,30 @@ struct Baseline : Vectors<T, 16> {
 #define GPSTACK_X86(statement, ...)          \
   if constexpr (std::is_same_v<T, double>) { \
     statement##_pd(__VA_ARGS__);             \
-  } else {                                   \
-    statement##_ps(__VA_ARGS__);             \
-  }
+  } else                                     \
+    statement##_ps(__VA_ARGS__)
 
 template <Precision T>
 struct Avx2 : Vectors<T, 32> {
   using Register = typename Vectors<T, 32>::Register;
   static constexpr int height = 2;
 
-  GPSTACK_AVX2 static void broadcast(Register& out, T x){GPSTACK_X86(out = _mm256_set1, x)}
-  GPSTACK_AVX2 static void add_product(Register& sum, const Register& a,
-                                       const Register& b){GPSTACK_X86(sum = _mm256_fmadd, a, b, sum)}
-  GPSTACK_AVX2 static void max(Register& x, const Register& floor){GPSTACK_X86(x = _mm256_max, floor, x)}
-  GPSTACK_AVX2 static void sqrt(Register& x){GPSTACK_X86(x = _mm256_sqrt, x)} GPSTACK_AVX2 static T
-      sum(const Register& x) {
+  GPSTACK_AVX2 static void broadcast(Register& out, T x) { GPSTACK_X86(out = _mm256_set1, x); }
+  GPSTACK_AVX2 static void add_product(Register& sum, const Register& a, const Register& b) {
+    GPSTACK_X86(sum = _mm256_fmadd, a, b, sum);
+  }
+  GPSTACK_AVX2 static void max(Register& x, const Register& floor) { GPSTACK_X86(x = _mm256_max, floor, x); }
+  GPSTACK_AVX2 static void sqrt(Register& x) { GPSTACK_X86(x = _mm256_sqrt, x); }
+  GPSTACK_AVX2 static T sum(const Register& x) {
     typename Baseline<T>::Register halves[2];
     std::memcpy(halves, &x, sizeof x);
     return Baseline<T>::sum(halves[0] + halves[1]);
   }
-  GPSTACK_AVX2 static void load_first(Register& out, const T* from,
-                                      int count){GPSTACK_X86(out = _mm256_maskload, from, mask(count))}
+  GPSTACK_AVX2 static void load_first(Register& out, const T* from, int count) {
+    GPSTACK_X86(out = _mm256_maskload, from, mask(count));
+  }
   GPSTACK_AVX2 static void store_first(T* to, const Register& x, int count) {
-    GPSTACK_X86(_mm256_maskstore, to, mask(count), x)
+    GPSTACK_X86(_mm256_maskstore, to, mask(count), x);
   }
 
  private:
@@ -155,22 +166,25 @@ struct Avx512 : Vectors<T, 64> {
   using Register = typename Vectors<T, 64>::Register;
   static constexpr int height = 4;
 
-  GPSTACK_AVX512 static void broadcast(Register& out, T x){GPSTACK_X86(out = _mm512_set1, x)}
-  GPSTACK_AVX512 static void add_product(Register& sum, const Register& a,
-                                         const Register& b){GPSTACK_X86(sum = _mm512_fmadd, a, b, sum)}
+  GPSTACK_AVX512 static void broadcast(Register& out, T x) { GPSTACK_X86(out = _mm512_set1, x); }
+  GPSTACK_AVX512 static void add_product(Register& sum, const Register& a, const Register& b) {
+    GPSTACK_X86(sum = _mm512_fmadd, a, b, sum);
+  }
   // The forms with a full mask compile to the plain instruction, and spare a false warning in GCC 12.
-  GPSTACK_AVX512 static void max(Register& x, const Register& floor){
-      GPSTACK_X86(x = _mm512_maskz_max, mask(Avx512::lanes), floor, x)}
-  GPSTACK_AVX512 static void sqrt(Register& x){GPSTACK_X86(x = _mm512_maskz_sqrt, mask(Avx512::lanes), x)}
+  GPSTACK_AVX512 static void max(Register& x, const Register& floor) {
+    GPSTACK_X86(x = _mm512_maskz_max, mask(Avx512::lanes), floor, x);
+  }
+  GPSTACK_AVX512 static void sqrt(Register& x) { GPSTACK_X86(x = _mm512_maskz_sqrt, mask(Avx512::lanes), x); }
   GPSTACK_AVX512 static T sum(const Register& x) {
     typename Avx2<T>::Register halves[2];
     std::memcpy(halves, &x, sizeof x);
     return Avx2<T>::sum(halves[0] + halves[1]);
   }
-  GPSTACK_AVX512 static void load_first(Register& out, const T* from,
-                                        int count){GPSTACK_X86(out = _mm512_maskz_loadu, mask(count), from)}
+  GPSTACK_AVX512 static void load_first(Register& out, const T* from, int count) {
+    GPSTACK_X86(out = _mm512_maskz_loadu, mask(count), from);
+  }
   GPSTACK_AVX512 static void store_first(T* to, const Register& x, int count) {
-    GPSTACK_X86(_mm512_mask_storeu, to, mask(count), x)
+    GPSTACK_X86(_mm512_mask_storeu, to, mask(count), x);
   }
 
  private:
@@ -223,11 +237,16 @@ void dispatch(const Loop& loop) {
       return run_with_avx2<T>(loop);
 #endif
 #ifdef GPSTACK_VECTORS
-    case InstructionSet::baseline:
-      return loop(Baseline<T>{});
+#ifdef GPSTACK_WITH_PORTABLE  // for the tests: others need not compile a path that they never take
+    case InstructionSet::portable:
+      return loop(Portable<T>{});
 #endif
     default:
+      return run_with_baseline<T>(loop);
+#else
+    default:
       return loop(Portable<T>{});
+#endif
   }
 }
 

@@ -17,13 +17,14 @@ inline std::vector<Index> spread_rows(const Matrix& x, Index count, const Matrix
   Vector distances(x.rows());
   const auto approach = [&](const Matrix& from, Index row) {
     squared_distances<double>(view(x), view(from).row_range(row, 1), view(distances));
-    nearest = nearest.cwiseMin(distances);
+    for (Index i = 0; i < x.rows(); ++i) nearest(i) = std::min(nearest(i), distances(i));
   };
   for (Index row = 0; row < taken.rows(); ++row) approach(taken, row);
   Random random(key);
   std::vector<Index> rows;
-  while (std::ssize(rows) < count && nearest.sum() > 0) {
-    double left = random.uniform() * nearest.sum();
+  while (std::ssize(rows) < count) {
+    double left = random.uniform() * view(nearest).sum();
+    if (!(left > 0)) break;
     Index row = 0;
     for (Index i = 0; i < x.rows() && left > 0; ++i) {
       if (nearest(i) > 0) row = i;
@@ -58,8 +59,10 @@ inline std::vector<Index> representative_rows(const Matrix& x, Index count, std:
     if (iteration > 0) {
       Vector sizes = Vector::Zero(count);
       for (const Index c : cluster) sizes(c) += 1;
-      for (const Index c : cluster) centres.row(c).setZero();
-      for (Index i = 0; i < x.rows(); ++i) centres.row(cluster[unsign(i)]) += x.row(i) / sizes(cluster[unsign(i)]);
+      for (Index d = 0; d < x.cols(); ++d) {
+        for (const Index c : cluster) centres(c, d) = 0;
+        for (Index i = 0; i < x.rows(); ++i) centres(cluster[unsign(i)], d) += x(i, d) / sizes(cluster[unsign(i)]);
+      }
     }
     workers.run(divide_up(x.rows(), block), product_of(x.rows(), count, 3 * x.cols() + 20), [&](Index b, Scratch& s) {
       const auto [first, size] = Range::piece(b, block, x.rows());

@@ -5,80 +5,76 @@
 #include <cstring>
 #include <limits>
 #include <numbers>
+#include <utility>
 
 #include "gpstack/linalg/instruction_sets.hpp"
 
 namespace gpstack::detail {
 
-/// body(0), body(1) ... with constant indices. A loop around the loops of a pack is unrolled too late for GCC to keep
-/// its arrays in registers.
-template <Index Count, Index N = 0, class Body>
+/// body(0), body(1) ... A loop would be unrolled too late for GCC to keep the arrays that it indexes in registers.
+template <Index Count, class Body>
 GPSTACK_INLINE inline void unrolled(const Body& body) {
-  body(std::integral_constant<Index, N>{});
-  if constexpr (N + 1 < Count) unrolled<Count, N + 1>(body);
+  [&]<Index... N>(std::integer_sequence<Index, N...>)
+      GPSTACK_INLINE { (body(N), ...); }(std::make_integer_sequence<Index, Count>{});
 }
 
-/// Several registers at once, so that the processor has independent work while each result is in flight.
-template <class Isa, int Count>
-struct Pack {
+/// Several registers at once, so that the processor has independent work while each result is in flight. Folds over
+/// their numbers compile in half the time that loops take.
+template <class Isa, int Count, class = std::make_integer_sequence<int, Count>>
+struct Pack;
+
+template <class Isa, int Count, int... I>
+struct Pack<Isa, Count, std::integer_sequence<int, I...>> {
   using T = typename Isa::Scalar;
   using Register = typename Isa::Register;
   Register registers[unsign(Count)];
 
   Pack() = default;
   GPSTACK_INLINE Pack(T x) {
-    GPSTACK_UNROLL
-    for (int i = 0; i < Count; ++i) Isa::broadcast(registers[i], x);
+    Register all;
+    Isa::broadcast(all, x);
+    ((registers[I] = all), ...);
   }
   // A copy constructor of its own keeps a pack out of the calling convention for vectors.
-  GPSTACK_INLINE Pack(const Pack& other) { *this = other; }
+  GPSTACK_INLINE Pack(const Pack& other) : registers{other.registers[I]...} {}
   GPSTACK_INLINE Pack& operator=(const Pack& other) {  // NOLINT(bugprone-unhandled-self-assignment)
-    GPSTACK_UNROLL
-    for (int i = 0; i < Count; ++i) registers[i] = other.registers[i];
+    ((registers[I] = other.registers[I]), ...);
     return *this;
   }
   ~Pack() = default;
 
-  /// A copy with `change` applied to each register and its number.
-  template <class Change>
-  GPSTACK_INLINE Pack with(const Change& change) const {
-    Pack result = *this;
-    GPSTACK_UNROLL
-    for (int i = 0; i < Count; ++i) change(result.registers[i], i);
-    return result;
-  }
-
   GPSTACK_INLINE friend Pack operator+(const Pack& a, const Pack& b) {
-    return a.with([&](Register& x, int i) GPSTACK_INLINE { x += b.registers[i]; });
+    return Pack(std::in_place, a.registers[I] + b.registers[I]...);
   }
   GPSTACK_INLINE friend Pack operator-(const Pack& a, const Pack& b) {
-    return a.with([&](Register& x, int i) GPSTACK_INLINE { x -= b.registers[i]; });
+    return Pack(std::in_place, a.registers[I] - b.registers[I]...);
   }
   GPSTACK_INLINE friend Pack operator*(const Pack& a, const Pack& b) {
-    return a.with([&](Register& x, int i) GPSTACK_INLINE { x *= b.registers[i]; });
+    return Pack(std::in_place, a.registers[I] * b.registers[I]...);
   }
   GPSTACK_INLINE friend Pack operator/(const Pack& a, const Pack& b) {
-    return a.with([&](Register& x, int i) GPSTACK_INLINE { x /= b.registers[i]; });
+    return Pack(std::in_place, a.registers[I] / b.registers[I]...);
   }
   /// a b + c
   GPSTACK_INLINE friend Pack fma(const Pack& a, const Pack& b, const Pack& c) {
-    return c.with([&](Register& x, int i) GPSTACK_INLINE { Isa::add_product(x, a.registers[i], b.registers[i]); });
+    Pack result = c;
+    (Isa::add_product(result.registers[I], a.registers[I], b.registers[I]), ...);
+    return result;
   }
   /// NaN in a stays NaN.
   GPSTACK_INLINE friend Pack max(const Pack& a, const Pack& floor) {
-    return a.with([&](Register& x, int i) GPSTACK_INLINE { Isa::max(x, floor.registers[i]); });
+    Pack result = a;
+    (Isa::max(result.registers[I], floor.registers[I]), ...);
+    return result;
   }
   GPSTACK_INLINE friend Pack min(const Pack& a, const Pack& ceiling) { return T{0} - max(T{0} - a, T{0} - ceiling); }
   GPSTACK_INLINE friend Pack sqrt(const Pack& a) {
-    return a.with([](Register& x, int) GPSTACK_INLINE { Isa::sqrt(x); });
+    Pack result = a;
+    (Isa::sqrt(result.registers[I]), ...);
+    return result;
   }
   /// Over all lanes.
-  GPSTACK_INLINE friend T sum(const Pack& a) {
-    Register total = a.registers[0];
-    GPSTACK_UNROLL
-    for (int i = 1; i < Count; ++i) total += a.registers[i];
-    return Isa::sum(total);
-  }
+  GPSTACK_INLINE friend T sum(const Pack& a) { return Isa::sum((... + a.registers[I])); }
 
   /// eˣ = 2ⁿ eʳ with |r| ≤ ln 2 / 2, good to two units in the last place. Results below `tiny` become zero, so that
   /// products of kernel values stay clear of subnormals. x must not be so large that the result overflows.
@@ -113,13 +109,14 @@ struct Pack {
   static constexpr Bits<T> rounder_bits = std::bit_cast<Bits<T>>(rounder);
   static constexpr Bits<T> twice_bias = static_cast<Bits<T>>(2 * bias);
 
+  template <class... Registers>
+  GPSTACK_INLINE explicit Pack(std::in_place_t, const Registers&... each) : registers{each...} {}
+
   template <class Change>
   GPSTACK_INLINE Pack with_bits(const Change& change) const {
-    return with([&](Register& x, int) GPSTACK_INLINE {
-      auto bits = __builtin_bit_cast(typename Isa::Integers, x);
-      change(bits);
-      x = __builtin_bit_cast(Register, bits);
-    });
+    typename Isa::Integers bits[] = {__builtin_bit_cast(typename Isa::Integers, registers[I])...};
+    (change(bits[I]), ...);
+    return Pack(std::in_place, __builtin_bit_cast(Register, bits[I])...);
   }
   /// Σ rᵏ / k! by Horner's rule, from term K on.
   template <int K>
@@ -155,8 +152,7 @@ struct Strip {
 
   GPSTACK_INLINE Value load(const T* column) const {
     Value pack;
-    GPSTACK_UNROLL
-    for (int i = 0; i < Count; ++i) {
+    unrolled<Count>([&](Index i) GPSTACK_INLINE {
       typename Isa::Register x{};
       if (Ragged && i == Count - 1) {
         Isa::load_first(x, column + first + i * lanes, last_lanes);
@@ -164,20 +160,19 @@ struct Strip {
         std::memcpy(&x, column + first + i * lanes, sizeof x);
       }
       pack.registers[i] = x;
-    }
+    });
     return pack;
   }
 
   GPSTACK_INLINE void store(T* column, const Value& pack) const {
-    GPSTACK_UNROLL
-    for (int i = 0; i < Count; ++i) {
+    unrolled<Count>([&](Index i) GPSTACK_INLINE {
       const typename Isa::Register x = pack.registers[i];
       if (Ragged && i == Count - 1) {
         Isa::store_first(column + first + i * lanes, x, last_lanes);
       } else {
         std::memcpy(column + first + i * lanes, &x, sizeof x);
       }
-    }
+    });
   }
 
   GPSTACK_INLINE void add(T* column, const Value& pack) const { store(column, load(column) + pack); }

@@ -10,7 +10,7 @@ namespace gpstack::detail {
 enum class Shape : std::uint8_t { full, lower, upper };
 
 /// C = scale · A B, or C += scale · A B. A triangular operand must hold real zeros in its other half.
-struct Product {
+struct ProductForm {
   double scale{1};
   bool accumulate{};
   /// B is passed as its transpose.
@@ -33,7 +33,7 @@ struct ProductLoop {
   const T* b;
   Index b_down;
   Index b_across;
-  Product how;
+  ProductForm how;
 
   /// One strip of A over this many columns stays in the first-level cache while B streams past it.
   static constexpr Index chunk = 128;
@@ -80,7 +80,7 @@ struct ProductLoop {
     const Index width = std::min(product_width, c.cols - j);
     Value sums[product_width];
     Index offsets[product_width];
-    unrolled<product_width>([&](auto n) GPSTACK_INLINE {
+    unrolled<product_width>([&](Index n) GPSTACK_INLINE {
       sums[n] = T{0};
       offsets[n] = std::min<Index>(n, width - 1) * b_across;  // past the last column it is repeated, and then dropped
     });
@@ -93,10 +93,10 @@ struct ProductLoop {
       prefetch(left + left_ahead);
       prefetch(right + ahead * b_down);
       const Value column = strip.load(left);
-      unrolled<product_width>([&](auto n) GPSTACK_INLINE { sums[n] = fma(column, right[offsets[n]], sums[n]); });
+      unrolled<product_width>([&](Index n) GPSTACK_INLINE { sums[n] = fma(column, right[offsets[n]], sums[n]); });
     }
     const auto scale = static_cast<T>(how.scale);
-    unrolled<product_width>([&](auto n) GPSTACK_INLINE {
+    unrolled<product_width>([&](Index n) GPSTACK_INLINE {
       if (n >= width) return;
       T* const out = c.col(j + n);
       strip.store(out, fma(sums[n], scale, overwrite ? Value(0) : strip.load(out)));
@@ -112,13 +112,13 @@ void add_product(T* y, ConstView<T> a, const T* x, Index x_step, T scale) {
     for (Index k = 0; k < a.cols; k += group) {
       T weights[group];
       const T* columns[group];
-      unrolled<group>([&](auto n) GPSTACK_INLINE {
+      unrolled<group>([&](Index n) GPSTACK_INLINE {
         weights[n] = k + n < a.cols ? scale * x[(k + n) * x_step] : T{0};
         columns[n] = a.col(std::min(k + n, a.cols - 1));
       });
       for_each_strip(isa, a.rows, [&](auto strip) GPSTACK_INLINE {
         auto total = strip.load(y);
-        unrolled<group>([&](auto n) GPSTACK_INLINE { total = fma(strip.load(columns[n]), weights[n], total); });
+        unrolled<group>([&](Index n) GPSTACK_INLINE { total = fma(strip.load(columns[n]), weights[n], total); });
         strip.store(y, total);
       });
     }
@@ -160,7 +160,7 @@ void multiply_with_eigen(const ProductLoop<T>& p) {
 
 /// On one thread, with no allocation. C must not overlap A or B.
 template <Precision T>
-void multiply(View<T> c, ConstView<T> a, ConstView<T> b, const Product& how = {}) {
+void multiply(View<T> c, ConstView<T> a, ConstView<T> b, const ProductForm& how = {}) {
   const ProductLoop<T> product{c, a, b.data, how.transposed ? b.stride : 1, how.transposed ? 1 : b.stride, how};
   if (c.cols == 1 || a.cols == 0 || c.rows == 0) {
     if (!how.accumulate) c.fill(0);

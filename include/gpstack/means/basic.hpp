@@ -73,12 +73,15 @@ struct LinearMean {
   void initialize(const MeanStart& start) {
     const Index inputs = start.inputs.size();
     const Index outputs = start.outputs.size();
-    if (outputs == 1 && slope.value().rows() == 1) slope.mutable_value().transposeInPlace();
+    if (outputs == 1 && slope.value().rows() == 1) slope.mutable_value() = detail::transposed(view(slope.value()));
     detail::check_shape(slope, "mean.slope", inputs, outputs);
     detail::check_count(origin, "mean.origin", inputs, "input column");
     origin.start_at(intercept.is_given() ? Vector::Zero(inputs) : start.inputs.centre);
     slope.start_at(Matrix::Zero(inputs, outputs));
-    slope.measure_in(start.inputs.spread.cwiseInverse() * start.outputs.spread.transpose());
+    Matrix unit(inputs, outputs);
+    for (Index i = 0; i < unit.size(); ++i)
+      unit(i) = start.outputs.spread(i / inputs) / start.inputs.spread(i % inputs);
+    slope.measure_in(unit);
     detail::start_level(intercept, "mean.intercept", start.outputs);
   }
 

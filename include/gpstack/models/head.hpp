@@ -34,7 +34,7 @@ struct KeptScales {
     centre.mutable_value() = scales.centre;
     spread.mutable_value() = scales.spread;
   }
-  Scales get() const { return {centre.value().reshaped(), spread.value().reshaped()}; }
+  Scales get() const { return {copy_of(entries(centre.value())), copy_of(entries(spread.value()))}; }
 };
 
 /// latent_l(x) = mean_l(x) + output_scale_l · g_l(x), where all the g share one kernel. The first scale is 1, so the
@@ -85,7 +85,7 @@ struct Head {
     if (x.rows() > 0) mean->add(view(x).row_range(0, level.rows()), view(level), scratch);
     double offset = 0;
     for (Index l = 0; l < located() && x.rows() > 0; ++l) {
-      offset = std::max(offset, std::abs(level.col(l).mean() - latent.centre(l)) / latent.spread(l));
+      offset = std::max(offset, std::abs(view(level).col_range(l, 1).mean() - latent.centre(l)) / latent.spread(l));
     }
     const double unit = latent.spread(0) * latent.spread(0);
     return {.variance = unit * (1 + offset * offset), .variance_unit = unit};

@@ -90,8 +90,13 @@ class LatentGP : public LayeredModel<L, T> {
   /// dimension's lengthscale shrinks and is near 0 for one that is switched off, under any kernel and at any depth.
   Vector relevance() const {
     const detail::Embedding& known = *this->ready_state("relevance").embedding;
-    const auto variance = known.variance.value().array();
-    return 0.5 * (known.mean.value().array().square() + variance - variance.log() - 1).colwise().mean().transpose();
+    const Matrix& mean = known.mean.value();
+    const Matrix& variance = known.variance.value();
+    Vector nats = Vector::Zero(mean.cols());
+    for (Index i = 0; i < mean.size(); ++i) {
+      nats(i / mean.rows()) += detail::Embedding::kl(mean(i), variance(i)) / static_cast<double>(mean.rows());
+    }
+    return nats;
   }
 
   /// The evidence lower bound. The training rows are at their learned places, and any others where `embed` puts them.

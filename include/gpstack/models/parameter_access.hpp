@@ -61,8 +61,8 @@ inline std::string summary_of(const Matrix& value) {
   constexpr Index most_shown = 16;
   if (value.size() == 0) return "(from the data)";
   if (value.size() > most_shown || value.cols() > 1) {
-    return text('(', value.rows(), " x ", value.cols(), ", from ", rounded(value.minCoeff()), " to ",
-                rounded(value.maxCoeff()), ')');
+    const auto [least, most] = std::minmax_element(value.data(), value.data() + value.size());
+    return text('(', value.rows(), " x ", value.cols(), ", from ", rounded(*least), " to ", rounded(*most), ')');
   }
   std::string list;
   for (Index i = 0; i < value.size(); ++i) list += text(i > 0 ? " " : "", rounded(value(i)));

@@ -88,21 +88,36 @@ inline Prediction predict(const ModelState& state, const Matrix& x) {
   return prediction;
 }
 
-inline Marginals predict_latents(const ModelState& state, const Matrix& x, std::optional<Index> term) {
+/// The mean and variance of an even mixture of Gaussians, from a column of each.
+inline void pool(View<const double> means, View<const double> variances, double& mean, double& variance) {
+  mean = means.mean();
+  double spread = 0;
+  for (Index c = 0; c < means.rows; ++c) spread += (means(c, 0) - mean) * (means(c, 0) - mean);
+  variance = variances.mean() + spread / static_cast<double>(means.rows);
+}
+
+inline Marginals predict_latents(const ModelState& state, const Matrix& x, const Query& query) {
   Marginals result{Matrix(x.rows(), state.head.latents()), Matrix(x.rows(), state.head.latents())};
-  const Index components = state.draws.rows();
-  for_each_block(state, x, {&state.draws, term}, [&](Range rows, Beliefs beliefs, Scratch&) {
+  const Index count = query.components();
+  for_each_block(state, x, query, [&](Range rows, Beliefs beliefs, Scratch&) {
     for (Index l = 0; l < beliefs.mean.cols; ++l) {
       for (Index i = 0; i < rows.count; ++i) {
-        const Eigen::Map<const Eigen::ArrayXd> means(&beliefs.mean(i * components, l), components);
-        const Eigen::Map<const Eigen::ArrayXd> variances(&beliefs.variance(i * components, l), components);
-        const double mean = means.mean();
-        result.mean(rows.first + i, l) = mean;
-        result.variance(rows.first + i, l) = (variances + (means - mean).square()).mean();
+        pool(beliefs.mean.block(i * count, l, count, 1), beliefs.variance.block(i * count, l, count, 1),
+             result.mean(rows.first + i, l), result.variance(rows.first + i, l));
       }
     }
   });
   return result;
+}
+
+inline Marginals predict_latents(const ModelState& state, const Matrix& x, std::optional<Index> term) {
+  return predict_latents(state, x, Query{&state.draws, term});
+}
+
+/// Along the one path that takes each hidden layer's mean.
+inline Marginals latents_through_means(const ModelState& state, const Matrix& x) {
+  const Matrix means = base_draws(1, state.hidden_width());
+  return predict_latents(state, x, Query{&means});
 }
 
 inline Matrix log_density(const ModelState& state, const Data& data) {

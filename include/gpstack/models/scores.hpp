@@ -67,13 +67,14 @@ inline Scores evaluate(const ModelState& state, const Data& data, double level) 
   check_probability(level, "evaluate: the level");
   if (data.rows() == 0) fail("evaluate: X has no rows; give at least one");
   state.head.check_targets(data.y);
-  Matrix each(5, data.y.size());
+  Matrix each(data.y.size(), 5);
   for_each_target(state, data.x, state.draws, [&](Index row, Index column, Mixture mixture, Scratch& scratch) {
     mixture.first.known_noise = data.noise_at(row, column);
     const Scores s = score_target(state.head, data.y(row, column), mixture, level, scratch);
-    each.col(row + column * data.rows()) << s.rmse, s.log_likelihood, s.crps, s.coverage, s.accuracy;
+    const double scores[] = {s.rmse, s.log_likelihood, s.crps, s.coverage, s.accuracy};
+    for (Index j = 0; j < each.cols(); ++j) each(row + column * data.rows(), j) = scores[j];
   });
-  const Vector mean = each.rowwise().mean();
+  const auto mean = [&](Index j) { return view(each).col_range(j, 1).mean(); };
   return {std::sqrt(mean(0)), mean(1), mean(2), mean(3), mean(4)};
 }
 

@@ -3,7 +3,6 @@
 
 #include <cmath>
 #include <cstdint>
-#include <deque>
 #include <limits>
 #include <utility>
 #include <vector>
@@ -59,7 +58,7 @@ class Lbfgs {
     Vector point{};
     double value{};
     Vector gradient{};
-    bool finite() const { return std::isfinite(value) && gradient.allFinite(); }
+    bool finite() const { return std::isfinite(value) && view(gradient).all_finite(); }
   };
   struct Secant {
     Vector move{};
@@ -80,46 +79,61 @@ class Lbfgs {
     }
     return direction;
   }
-  bool is_flat() const { return (inward(here_.gradient).array().abs() < gradient_tolerance).all(); }
+  bool is_flat() const { return largest_entry(inward(here_.gradient)) < gradient_tolerance; }
 
   /// The two-loop recursion, over the coordinates that are free to move.
   Vector direction() const {
     Vector d = inward(here_.gradient);
-    const Vector is_free = (d.array() == here_.gradient.array()).cast<double>();
+    const auto free_part = [this, free = d](Vector v) {
+      for (Index i = 0; i < v.size(); ++i) v(i) = free(i) == here_.gradient(i) ? v(i) : 0;
+      return v;
+    };
     std::vector<std::pair<Secant, double>> used;
     for (auto secant = history_.rbegin(); secant != history_.rend(); ++secant) {
-      Secant s{secant->move.cwiseProduct(is_free), secant->change.cwiseProduct(is_free)};
+      Secant s{free_part(secant->move), free_part(secant->change)};
       if (!curves_down(s)) continue;
-      const double weight = s.move.dot(d) / s.move.dot(s.change);
-      d -= weight * s.change;
+      const double weight = dot(s.move, d) / dot(s.move, s.change);
+      d = along(d, s.change, -weight);
       used.emplace_back(std::move(s), weight);
     }
-    if (used.empty()) return d / std::max(1.0, d.norm());
-    d *= used.front().first.move.dot(used.front().first.change) / used.front().first.change.squaredNorm();
+    if (used.empty()) return d / std::max(1.0, length_of(d));
+    const Secant& latest = used.front().first;
+    d *= dot(latest.move, latest.change) / dot(latest.change, latest.change);
     for (auto entry = used.rbegin(); entry != used.rend(); ++entry) {
       const auto& [s, weight] = *entry;
-      d += (weight - s.change.dot(d) / s.move.dot(s.change)) * s.move;
+      d = along(d, s.move, weight - dot(s.change, d) / dot(s.move, s.change));
     }
     return inward(d);
   }
-  static bool curves_down(const Secant& s) { return s.move.dot(s.change) > 1e-10 * s.move.norm() * s.change.norm(); }
+  static bool curves_down(const Secant& s) {
+    return dot(s.move, s.change) > 1e-10 * length_of(s.move) * length_of(s.change);
+  }
+  static double length_of(const Vector& v) { return std::sqrt(dot(v, v)); }
+  static Vector along(Vector from, const Vector& direction, double length) {
+    for (Index i = 0; i < from.size(); ++i) from(i) += length * direction(i);
+    return from;
+  }
+  Vector inside(Vector point) const {
+    for (Index i = 0; i < point.size(); ++i) point(i) = std::min(std::max(point(i), lower_(i)), upper_(i));
+    return point;
+  }
 
   /// Shortens the step until it gains enough, or lengthens it while the slope stays steep (the Wolfe conditions).
   bool search(Function function) {
     const Vector d = direction();
-    const double slope = here_.gradient.dot(d);
+    const double slope = dot(here_.gradient, d);
     if (!(slope > 0)) return false;
-    const double longest = longest_move / d.cwiseAbs().maxCoeff();
+    const double longest = longest_move / largest_entry(d);
     double length = std::min(1.0, longest);
     Trial best = here_;
     bool shortened = false;
     for (int attempt = 0; attempt < 12 && length * slope > 1e-13; ++attempt) {
-      Trial trial = evaluate(function, (here_.point + length * d).cwiseMax(lower_).cwiseMin(upper_));
+      Trial trial = evaluate(function, inside(along(here_.point, d, length)));
       const Vector move = trial.point - here_.point;
-      const double promised = here_.gradient.dot(move);
+      const double promised = dot(here_.gradient, move);
       if (trial.finite() && trial.value > best.value && trial.value - here_.value >= 1e-4 * promised) {
         best = std::move(trial);
-        if (shortened || length >= longest || best.gradient.dot(move) < 0.9 * promised) break;
+        if (shortened || length >= longest || dot(best.gradient, move) < 0.9 * promised) break;
         length = std::min(4 * length, longest);
       } else if (best.value > here_.value) {
         break;
@@ -131,7 +145,7 @@ class Lbfgs {
     }
     if (!(best.value > here_.value)) return false;
     history_.push_back({best.point - here_.point, here_.gradient - best.gradient});
-    if (history_.size() > memory) history_.pop_front();
+    if (history_.size() > memory) history_.erase(history_.begin());
     here_ = std::move(best);
     return true;
   }
@@ -139,7 +153,7 @@ class Lbfgs {
   Vector lower_;
   Vector upper_;
   Trial here_;
-  std::deque<Secant> history_;
+  std::vector<Secant> history_;
   Status status_{};
   int small_gains_{};
   bool stuck_{};

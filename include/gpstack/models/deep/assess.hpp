@@ -63,19 +63,14 @@ double gain_over_a_constant(const DeepState<T>& state, const IndexedRows& sample
   std::vector<Index> rows(unsign(std::min(sample.data.rows(), most)));
   for (Index i = 0; i < std::ssize(rows); ++i) rows[unsign(i)] = permuted(i, sample.data.rows(), 0);
   Data data = IndexedRows::some_of(sample.data, rows).data;
-  for (Index i = 0; i < data.rows() && state.embedding; ++i) {
-    data.x.row(i) = state.embedding->mean.value().row(sample.ids[unsign(rows[unsign(i)])]);
-  }
+  for (Index& row : rows) row = sample.ids[unsign(row)];
+  if (state.embedding) data.x = rows_of(state.embedding->mean.value(), rows);
   const Head& head = state.head;
-  const Matrix through_means = base_draws(1, state.hidden_width());
-  Marginals f{Matrix(data.rows(), head.latents()), Matrix(data.rows(), head.latents())};
-  for_each_block(state, data.x, {&through_means}, [&](Range block, Beliefs beliefs, Scratch&) {
-    view(f.mean).row_range(block.first, block.count).assign(beliefs.mean);
-    view(f.variance).row_range(block.first, block.count).assign(beliefs.variance);
-  });
-  Marginals pooled{f.mean.colwise().mean(), f.variance.colwise().mean()};
-  for (Index l = 0; l < head.latents(); ++l)
-    pooled.variance(l) += (f.mean.col(l).array() - pooled.mean(l)).square().mean();
+  Marginals f = latents_through_means(state, data.x);
+  Marginals pooled{Matrix(1, head.latents()), Matrix(1, head.latents())};
+  for (Index l = 0; l < head.latents(); ++l) {
+    pool(view(f.mean).col_range(l, 1), view(f.variance).col_range(l, 1), pooled.mean(l), pooled.variance(l));
+  }
 
   Scratch scratch;
   double gain = 0;

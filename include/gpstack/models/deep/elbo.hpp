@@ -16,7 +16,7 @@ namespace gpstack::detail {
 inline double kl_of_output(const LayerParts& layer, Index output, View<double> droot) {
   const Index m = layer.size();
   const View<const double> root = view(layer.q_root.value()).col_range(output * m, m);
-  double squares = layer.q_mean.value().col(output).squaredNorm();
+  double squares = 0;
   vectorised<double>(m, [root, droot, &squares]<class S>(S strip) GPSTACK_INLINE {
     ValueOf<S> total = 0.0;
     for (Index j = 0; j < std::min(root.cols, strip.first + S::rows); ++j) {
@@ -28,6 +28,7 @@ inline double kl_of_output(const LayerParts& layer, Index output, View<double> d
   });
   double logs = 0;
   for (Index i = 0; i < m; ++i) {
+    squares += layer.q_mean.value()(i, output) * layer.q_mean.value()(i, output);
     logs += std::log(std::abs(root(i, i)));
     if (droot) droot(i, i) += 1 / root(i, i);
   }

@@ -21,18 +21,21 @@ struct Embedding {
     visitor("rows_key", rows_key, {.constant = true, .hidden = true});
   }
 
+  /// KL(N(m, v) ‖ N(0, 1))
+  static double kl(double m, double v) { return 0.5 * (m * m + v - std::log(v) - 1); }
+
   /// Draws x for these rows, and returns their KL from the prior.
   double draw(std::span<const Index> ids, View<const double> normals, View<double> x) const {
-    double kl = 0;
+    double total = 0;
     for (Index d = 0; d < x.cols; ++d) {
       for (Index i = 0; i < x.rows; ++i) {
         const double m = mean.value()(ids[unsign(i)], d);
         const double v = variance.value()(ids[unsign(i)], d);
         x(i, d) = m + std::sqrt(v) * normals(i, d);
-        kl += 0.5 * (m * m + v - std::log(v) - 1);
+        total += kl(m, v);
       }
     }
-    return kl;
+    return total;
   }
 
   /// Adds the gradient of what x's adjoint stands for, less `weight` times the KL. No id may be in a batch twice.

@@ -75,7 +75,7 @@ class TrainingRows {
 class RowsInMemory : public TrainingRows {
  public:
   explicit RowsInMemory(Data data) : data_(std::move(data)), summary_(Summary::of(data_)) {
-    data_.x.transposeInPlace();  // so that a row is one visit to memory
+    data_.x = transposed(view(data_.x));  // so that a row is one visit to memory
   }
 
   const Summary& summary() const override { return summary_; }
@@ -98,7 +98,9 @@ class RowsInMemory : public TrainingRows {
       const Index id = batch.ids[unsign(i)];
       for (Index d = 0; d < data_.x.rows(); ++d) batch.data.x(i, d) = data_.x(d, id);
       for (Index d = 0; d < data_.y.cols(); ++d) batch.data.y(i, d) = data_.y(id, d);
-      if (data_.known_noise.size() > 0) batch.data.known_noise.row(i) = data_.known_noise.row(id);
+      for (Index d = 0; d < data_.known_noise.cols() && data_.known_noise.rows() > 0; ++d) {
+        batch.data.known_noise(i, d) = data_.known_noise(id, d);
+      }
     }
     return static_cast<double>(rows) / static_cast<double>(size);
   }

@@ -101,12 +101,12 @@ class StreamedRows : public TrainingRows {
       into.data.known_noise.resize(0, 0);
       into.ids.resize(unsign(size));
     }
-    into.data.x.middleRows(at, position.count) = piece_.x;
-    into.data.y.middleRows(at, position.count) = piece_.y;
+    view(into.data.x).row_range(at, position.count).assign(view(piece_.x));
+    view(into.data.y).row_range(at, position.count).assign(view(piece_.y));
     for (Index i = 0; i < position.count; ++i) into.ids[unsign(at + i)] = position.first + i;
     if (piece_.known_noise.size() == 0) return;
     if (into.data.known_noise.size() == 0) into.data.known_noise.setZero(size, targets_);
-    into.data.known_noise.middleRows(at, position.count) = piece_.known_noise;
+    view(into.data.known_noise).row_range(at, position.count).assign(view(piece_.known_noise));
   }
 
   void check_piece(const BatchPosition& position) const {

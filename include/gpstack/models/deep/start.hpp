@@ -80,8 +80,10 @@ class LayerStart {
  private:
   /// The identity, padded to widen, or principal components to narrow.
   Matrix projection_of(const Matrix& standard) const {
-    return width_ < standard.cols() ? principal_directions(standard, width_)
-                                    : Matrix::Identity(standard.cols(), width_);
+    if (width_ < standard.cols()) return principal_directions(standard, width_);
+    Matrix identity(standard.cols(), width_);
+    set_identity(view(identity));
+    return identity;
   }
 
   /// A count that was capped grows when the data has.
@@ -100,7 +102,7 @@ class LayerStart {
       const Matrix taken = standardised(z.value(), start_.scales);
       grow(rows_of(start_.inputs, spread_rows(standard, wanted - layer_.size(), taken, start_.seed)));
     }
-    z.measure_in(start_.scales.spread.transpose(), start_.scales.centre.transpose());
+    z.measure_in(transposed(view(start_.scales.spread)), transposed(view(start_.scales.centre)));
   }
 
   bool grows(Index wanted, const Matrix& standard) const {
@@ -111,25 +113,32 @@ class LayerStart {
   void grow(const Matrix& added) {
     const Index old = layer_.size();
     const Index size = old + added.rows();
-    layer_.inducing.mutable_value().conservativeResize(size, Eigen::NoChange);
-    layer_.inducing.mutable_value().bottomRows(added.rows()) = added;
-    layer_.q_mean.mutable_value().conservativeResizeLike(Matrix::Zero(size, width_));
-    Matrix root = identities(size);
-    for (Index w = 0; w < width_; ++w)
-      root.block(0, w * size, old, old) = layer_.q_root.value().middleCols(w * old, old);
+    layer_.inducing.mutable_value() = stacked(layer_.inducing.value(), added);
+    layer_.q_mean.mutable_value() = stacked(layer_.q_mean.value(), Matrix::Zero(added.rows(), width_));
+    Matrix root = identities(size, 1);
+    for (Index w = 0; w < width_; ++w) {
+      view(root).block(0, w * size, old, old).assign(view(layer_.q_root.value()).col_range(w * old, old));
+    }
     layer_.q_root.mutable_value() = std::move(root);
   }
 
-  Matrix identities(Index size) const { return Matrix::Identity(size, size).replicate(1, width_); }
+  /// One for each output, side by side.
+  Matrix identities(Index size, double scale) const {
+    Matrix all = Matrix::Zero(size, size * width_);
+    for (Index j = 0; j < all.cols(); ++j) all(j % size, j) = scale;
+    return all;
+  }
 
   /// The first skip standardises, which gives the hidden layers their unit.
-  void start_skip(const Matrix& projection) {
-    const Vector inverse = start_.scales.spread.cwiseInverse();
+  void start_skip(Matrix projection) {
+    Vector inverse = start_.scales.spread;
+    for (Index d = 0; d < inverse.size(); ++d) inverse(d) = 1 / inverse(d);
     check_shape(layer_.skip, path_ + "skip", start_.columns(), width_);
     check_count(layer_.skip_origin, path_ + "skip_origin", start_.columns(), "input column");
     if (!layer_.skip.is_set() && total_rows_ == 0) fail(path_, "skip has no value; it must be inputs x width");
     layer_.skip_origin.start_at(layer_.skip.is_given() ? Vector::Zero(start_.columns()) : start_.scales.centre);
-    if (!layer_.skip.is_set()) layer_.skip.start_at(inverse.asDiagonal() * projection);
+    scale_rows<double>(view(projection), view(projection), inverse.data());
+    layer_.skip.start_at(projection);
     layer_.skip.measure_in(inverse);
   }
 
@@ -138,7 +147,7 @@ class LayerStart {
     const Index m = layer_.size();
     check_shape(layer_.q_mean, path_ + "q_mean", m, width_);
     check_shape(layer_.q_root, path_ + "q_root", m, m * width_);
-    if (!layer_.q_root.is_set()) layer_.q_root.start_at(identities(m) * (layer_.hidden ? defaults::hidden_root() : 1));
+    if (!layer_.q_root.is_set()) layer_.q_root.start_at(identities(m, layer_.hidden ? defaults::hidden_root() : 1));
     if (layer_.q_mean.is_set()) return;
     layer_.q_mean.start_at(Matrix::Zero(m, width_));
     if (!layer_.hidden || layer_.has_skip() || total_rows_ == 0) return;

@@ -46,7 +46,7 @@ class DeepState final : public ModelState {
   Index hidden_width() const override;
   Index block_rows(const Query& query) const override { return std::max<Index>(1, 256 / query.components()); }
   double operations_per_row(const Query& query) const override;
-  Matrix typical_input() const override { return layers.front().inducing.value().topRows(1); }
+  Matrix typical_input() const override { return copy_of(view(layers.front().inducing.value()).row_range(0, 1)); }
   void believe(View<const double> x, const Query& query, Beliefs out, Scratch& scratch) const override;
   void differentiate(View<const double> x, const Query& query, Scratch& scratch,
                      FunctionRef<void(Beliefs, Pullback)> use) const override;
@@ -126,7 +126,7 @@ void DeepState<T>::initialize(const Summary& rows, std::uint64_t seed) {
     start.scales = l == 0 ? head.input_scales.get() : Scales::standard(h.cols());
     start.inputs = std::move(h);
     start.seed = key_of(seed, l);
-    if (l == 0 && rows.rows > 0 && data.y.allFinite()) start.targets = data.y.col(0);
+    if (l == 0 && rows.rows > 0 && view(data.y).all_finite()) start.targets = copy_of(view(data.y).col_range(0, 1));
     h = LayerStart(layers[l], text("layers.", l, '.'), std::move(start), rows.rows, head.latents()).run();
   }
   draws = base_draws(draw_count, hidden_width());
@@ -242,7 +242,7 @@ std::vector<std::vector<Matrix>> DeepState<T>::sample(const Matrix& x, const Sam
           add_product<T>(v.col(w), factor.q_root(layer, w), normals.col(w), 1, 1);
         }
         multiply<T>(explained, trace.a, v);
-        Matrix& values = result[unsign(s)].emplace_back(residuals.middleCols((s - first) * width, width));
+        Matrix& values = result[unsign(s)].emplace_back(copy_of(view(residuals).col_range((s - first) * width, width)));
         view(values).add(explained);
         if (layer.has_skip()) add_skip(layer, view(h), view(values), scratch);
       }

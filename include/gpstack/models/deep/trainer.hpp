@@ -48,7 +48,7 @@ class Trainer {
       }
       ++training_.evaluations;
       objective += parameters_.log_prior({gradient_.data()});
-      if (!std::isfinite(objective + gradient_.head(state_.shared_gradient_size).sum())) {
+      if (!std::isfinite(objective + view(gradient_).row_range(0, state_.shared_gradient_size).sum())) {
         undo();
         continue;
       }
@@ -78,7 +78,7 @@ class Trainer {
   double estimate() {
     const Index step = training_.schedule.step;
     const std::uint64_t seed = key_of(options_.seed, training_.run);
-    const Index grown = step >= training_.schedule.end * defaults::knob("K_GROWAT", 2) ? 4 : 1;
+    const Index grown = double(step) >= double(training_.schedule.end) * defaults::knob("K_GROWAT", 2) ? 4 : 1;
     const double weight = rows_.fill(step, batch_size_ * grown, seed, batch_);
     try {
       return elbo_.value_and_gradient(batch_, {weight, key_of(seed, step), options_.objective, rows_.adds_kl()},
@@ -125,7 +125,7 @@ class Trainer {
 
   /// Factorises the values of the last update, which no step has tried yet.
   void settle() {
-    const auto is_finite = [](const Named& entry) { return entry.parameter->value().allFinite(); };
+    const auto is_finite = [](const Named& entry) { return view(entry.parameter->value()).all_finite(); };
     try {
       if (std::all_of(parameters_.begin(), parameters_.end(), is_finite)) return state_.factorise();
     } catch (const NumericalError&) {
@@ -139,7 +139,8 @@ class Trainer {
     settle();
     DeepState<T> candidate = state_;
     candidate.draws = base_draws(32, candidate.hidden_width());
-    const double score = log_density(candidate, options_.validation->data).mean();
+    const Matrix densities = log_density(candidate, options_.validation->data);
+    const double score = view(densities).mean();
     if (training_.best && !(score > training_.best_score)) return;
     training_.best = state_.clone();
     training_.best_score = score;

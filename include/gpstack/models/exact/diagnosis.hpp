@@ -13,34 +13,47 @@ namespace gpstack::detail {
 /// power iteration at each end of the spectrum give the order of magnitude in O(n²).
 template <Precision T>
 double condition_number(const Factor<T>& factor) {
-  using Column = Eigen::Matrix<T, Eigen::Dynamic, 1>;
   const Index n = factor.size();
   if (n == 0) return 1;
-  Column root = Column::Zero(n);
+  Scratch scratch;
+  const View<T> root = scratch.zeros<T>(n, 2);  // of the diagonal, and its inverse
   for (Index p = 0; p < factor.count(); ++p) {
-    add_row_dots<T>(root.data() + factor.rows(p).first, factor.panel(p), factor.panel(p));
+    add_row_dots<T>(root.data + factor.rows(p).first, factor.panel(p), factor.panel(p));
   }
-  root = root.cwiseSqrt();
+  for (Index i = 0; i < n; ++i) root(i, 1) = 1 / (root(i, 0) = std::sqrt(root(i, 0)));
 
-  Column high = Column::Ones(n);
-  Column low(n);
-  fill_normal<T>({low.data(), n, 1, n}, 0);
-  for (int round = 0; round < 2; ++round) {
-    low = low.normalized().cwiseProduct(root).eval();
-    factor.solve_columns({low.data(), n, 1, n});
-    low = low.cwiseProduct(root);
-    const Column scaled = high.normalized().cwiseQuotient(root);
-    Column inner = Column::Zero(n);
-    high.setZero();
-    for (Index p = 0; p < factor.count(); ++p) {
-      add_transposed_product<T>(inner.data(), factor.panel(p), scaled.data() + factor.rows(p).first, 1);
+  // The growth of x under D B D, for a diagonal D.
+  const auto growth = [&](View<T> x, const T* diagonal, FunctionRef<void()> apply) {
+    const auto normalise = [x] {
+      double squares = 0;
+      for (Index i = 0; i < x.rows; ++i) squares += double{x(i, 0)} * double{x(i, 0)};
+      for (Index i = 0; i < x.rows; ++i) x(i, 0) /= static_cast<T>(std::sqrt(squares));
+      return std::sqrt(squares);
+    };
+    double length = normalise();
+    for (int round = 0; round < 2; ++round) {
+      scale_rows<T>(x, x, diagonal);
+      apply();
+      scale_rows<T>(x, x, diagonal);
+      length = normalise();
     }
+    return length;
+  };
+  const View<T> x = scratch.matrix<T>(n, 1);
+  fill_normal(x, 0);
+  const double of_inverse = growth(x, root.col(0), [&] { factor.solve_columns(x); });
+  x.fill(1);
+  const double of_matrix = growth(x, root.col(1), [&] {
+    const View<T> inner = scratch.zeros<T>(n, 1);
     for (Index p = 0; p < factor.count(); ++p) {
-      add_product<T>(high.data() + factor.rows(p).first, factor.panel(p), inner.data(), 1, 1);
+      add_transposed_product<T>(inner.data, factor.panel(p), x.data + factor.rows(p).first, 1);
     }
-    high = high.cwiseQuotient(root);
-  }
-  return std::max(1.0, double{high.norm()} * double{low.norm()});
+    x.fill(0);
+    for (Index p = 0; p < factor.count(); ++p) {
+      add_product<T>(x.data + factor.rows(p).first, factor.panel(p), inner.data, 1, 1);
+    }
+  });
+  return std::max(1.0, of_matrix * of_inverse);
 }
 
 template <Precision T>

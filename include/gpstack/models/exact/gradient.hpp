@@ -35,7 +35,7 @@ class EvidenceGradient {
     const double trace = pull_back_tiles(kernel, solution, p, q, static_cast<double>(data.y.cols()), size, workers);
     pull_back_features(kernel, data, solution, trace * solution.jitter / static_cast<double>(n), workers);
     Vector gradient = Vector::Zero(size);
-    for (const Group& group : groups_) gradient += group.gradient;
+    for (const Group& group : groups_) view(gradient).add(view(group.gradient));
     head.mean->add_backward(view(data.x), view(level_adjoint), {}, {gradient.data()}, workers.scratch());
     if (gaussian) Gradient{gradient.data()}(head.likelihood->noise()) += trace / std::pow(head.output_scale(0), 2);
     return gradient;
@@ -96,7 +96,7 @@ class EvidenceGradient {
         for (Index i = 0; i < dk.rows; ++i) trace += double{dk(i, i) /= 2};
         fill_lower_backward<T>(kernel, down(f), dk, down(df), {own.data()}, scratch);
       }
-      group.gradient = Eigen::Map<Vector>(own.data(), size);
+      group.gradient = copy_of({own.data(), size, 1, size});
       group.trace = trace;
     });
     double trace = 0;

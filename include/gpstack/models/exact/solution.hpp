@@ -59,9 +59,11 @@ class Solver {
 
   /// Of each row, in the units of the kernel.
   Vector noise() const {
-    Vector noise = Vector::Constant(data_.rows(), head_.likelihood->noise()());
-    if (data_.known_noise.size() > 0) noise += data_.known_noise.col(0);
-    return noise / (head_.output_scale(0) * head_.output_scale(0));
+    const double shared = head_.likelihood->noise()();
+    const double unit = head_.output_scale(0) * head_.output_scale(0);
+    Vector noise(data_.rows());
+    for (Index i = 0; i < noise.size(); ++i) noise(i) = (shared + data_.noise_at(i, 0)) / unit;
+    return noise;
   }
 
   /// The weights and the evidence under Gaussian noise, from the factor.
@@ -103,8 +105,10 @@ class Solver {
   };
 
   double log_posterior(const Iterate& at, const Vector& level) const {
-    double sum = -0.5 * at.alpha.dot(at.f - level);
-    for (Index i = 0; i < at.f.size(); ++i) sum += head_.likelihood->curvature(data_.y(i), at.f(i)).value;
+    double sum = 0;
+    for (Index i = 0; i < at.f.size(); ++i) {
+      sum += head_.likelihood->curvature(data_.y(i), at.f(i)).value - 0.5 * at.alpha(i) * (at.f(i) - level(i));
+    }
     return sum;
   }
 
@@ -120,9 +124,9 @@ class Solver {
     const View<T> weights = out_.weights.resize(f.size(), 1);
     for (Index i = 0; i < f.size(); ++i) weights(i, 0) = static_cast<T>(targets(i) - level(i));
     out_.factor.solve_columns(weights);
-    Iterate next{Vector(f.size())};
+    Iterate next{Vector(f.size()), std::move(targets)};
     view(next.alpha).assign(weights);
-    next.f = targets - noise.cwiseProduct(next.alpha);
+    for (Index i = 0; i < f.size(); ++i) next.f(i) -= noise(i) * next.alpha(i);
     return next;
   }
 
@@ -130,16 +134,20 @@ class Solver {
     constexpr double tolerance = std::is_same_v<T, double> ? 1e-9 : 1e-4;
     const Vector level = prior_mean();
     Vector noise(data_.rows());
-    const Vector guess = data_.y.col(0).unaryExpr([&](double y) { return head_.likelihood->latent_guess(y); });
+    Vector guess(data_.rows());
+    for (Index i = 0; i < guess.size(); ++i) guess(i) = head_.likelihood->latent_guess(data_.y(i));
     Iterate here{Vector::Zero(data_.rows()), level};
     double value = log_posterior(here, level);
     for (int iteration = 0; iteration < 100 && data_.rows() > 0; ++iteration) {
       Iterate next = newton_step(iteration == 0 ? guess : here.f, level, noise);
-      if (iteration > 0 && (next.f - here.f).cwiseAbs().maxCoeff() < tolerance) break;
+      if (iteration > 0 && largest_entry(next.f - here.f) < tolerance) break;
       // Near the mode a gain is lost in rounding, which is no reason to shorten the step.
       const auto is_worse = [&] { return !(log_posterior(next, level) >= value - tolerance * (1 + std::abs(value))); };
       for (int halving = 0; halving < 30 && std::isfinite(value) && is_worse(); ++halving) {
-        next = {(next.alpha + here.alpha) / 2, (next.f + here.f) / 2};
+        for (Index i = 0; i < data_.rows(); ++i) {
+          next.alpha(i) = (next.alpha(i) + here.alpha(i)) / 2;
+          next.f(i) = (next.f(i) + here.f(i)) / 2;
+        }
       }
       const double gain = log_posterior(next, level) - value;
       if (iteration > 20 && !(gain > tolerance)) break;
@@ -148,7 +156,8 @@ class Solver {
     }
     out_.weights.resize(data_.rows(), 1);
     out_.mode = here.f;
-    out_.evidence = value - out_.factor.half_log_determinant() + 0.5 * noise.array().log().sum();
+    out_.evidence = value - out_.factor.half_log_determinant();
+    for (Index i = 0; i < noise.size(); ++i) out_.evidence += 0.5 * std::log(noise(i));
     if (!std::isfinite(out_.evidence)) {
       fail<NumericalError>("the Laplace approximation is not finite; check the mean and the parameters' values");
     }

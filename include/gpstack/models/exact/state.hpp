@@ -127,7 +127,7 @@ double ExactState<T>::operations_per_row(const Query&) const {
 
 template <Precision T>
 Matrix ExactState<T>::typical_input() const {
-  return data->rows() > 0 ? Matrix(data->x.topRows(1)) : Matrix::Zero(1, head.inputs());
+  return data->rows() > 0 ? copy_of(view(data->x).row_range(0, 1)) : Matrix::Zero(1, head.inputs());
 }
 
 template <Precision T>
@@ -238,7 +238,7 @@ Matrix ExactState<T>::covariance(const Matrix& x, Index latent) const {
     view(result).block(lower.rows(p).first, 0, lower.rows(p).count, lower.rows(p).end()).assign(lower.panel(p));
   }
   mirror_lower(view(result));
-  result.diagonal() = result.diagonal().cwiseMax(0);
+  for (Index i = 0; i < x.rows(); ++i) result(i, i) = std::max(result(i, i), 0.0);
   result *= std::pow(head.output_scale(latent), 2);
   return result;
 }
@@ -256,7 +256,7 @@ std::vector<std::vector<Matrix>> ExactState<T>::sample(const Matrix& x, const Sa
                                              options.count * mean.cols(), options.seed, workers);
   std::vector<std::vector<Matrix>> result(unsign(options.count));
   for (Index s = 0; s < options.count; ++s) {
-    result[unsign(s)].emplace_back(mean + residuals.middleCols(s * mean.cols(), mean.cols()));
+    view(result[unsign(s)].emplace_back(mean)).add(view(residuals).col_range(s * mean.cols(), mean.cols()));
   }
   return result;
 }

@@ -44,14 +44,13 @@ std::shared_ptr<ExactState<T>> add_rows(const ExactState<T>& state, const Data& 
   state.head.check_targets(added.y);
   const Data& old = *state.data;
   const Index total = old.rows() + added.rows();
-  const auto stack = [total](const Matrix& top, const Matrix& bottom) {
-    if (top.cols() + bottom.cols() == 0) return Matrix();
-    Matrix both = Matrix::Zero(total, std::max(top.cols(), bottom.cols()));
-    both.topLeftCorner(top.rows(), top.cols()) = top;
-    both.bottomLeftCorner(bottom.rows(), bottom.cols()) = bottom;
-    return both;
-  };
-  Data rows{stack(old.x, added.x), stack(old.y, added.y), stack(old.known_noise, added.known_noise)};
+  Data rows{stacked(old.x, added.x), stacked(old.y, added.y)};
+  if (old.known_noise.size() + added.known_noise.size() > 0) {
+    const auto noise_of = [](const Data& data) -> Matrix {
+      return data.known_noise.size() > 0 ? data.known_noise : Matrix::Zero(data.rows(), data.y.cols());
+    };
+    rows.known_noise = stacked(noise_of(old), noise_of(added));
+  }
   if (rows.known_noise.cols() > 1) fail("add: known noise needs a single target column; use one model for each column");
 
   return on_rows<T>(state, std::move(rows), [&](const Solver<T>& solver, View<const T> features) {
@@ -61,8 +60,10 @@ std::shared_ptr<ExactState<T>> add_rows(const ExactState<T>& state, const Data& 
     const View<const T> f = features.row_range(old.rows(), added.rows());
     fill_cross<T>(state.kernel, f, features, k, scratch);
     const View<T> diagonal = diagonal_of<T>(state.kernel, f, scratch);
-    const Vector noise = solver.noise().array() + state.solution->jitter * state.solution->jitter_unit;
-    for (Index i = 0; i < k.rows; ++i) k(i, old.rows() + i) = diagonal(i, 0) + static_cast<T>(noise(old.rows() + i));
+    const Vector noise = solver.noise();
+    const double jitter = state.solution->jitter * state.solution->jitter_unit;
+    for (Index i = 0; i < k.rows; ++i)
+      k(i, old.rows() + i) = diagonal(i, 0) + static_cast<T>(noise(old.rows() + i) + jitter);
     return with_rows(state.solution->factor, k);
   });
 }
@@ -73,9 +74,7 @@ std::shared_ptr<ExactState<T>> remove_row(const ExactState<T>& state, Index row)
   if (row < 0 || row >= old.rows()) fail("remove: row ", row, " does not exist; the model has ", old.rows(), " rows");
   const auto without = [row](const Matrix& all) {
     if (all.size() == 0) return all;
-    Matrix rest = all.bottomRows(all.rows() - 1);
-    rest.topRows(row) = all.topRows(row);
-    return rest;
+    return stacked(copy_of(view(all).row_range(0, row)), copy_of(view(all).row_range(row + 1, all.rows() - row - 1)));
   };
   return on_rows<T>(state, {without(old.x), without(old.y), without(old.known_noise)},
                     [&](const Solver<T>&, View<const T>) { return without_row(state.solution->factor, row); });

@@ -18,28 +18,37 @@ inline void check_training_rows(const Matrix& y) {
   if (y.cols() == 0) fail("fit: Y has no columns; give at least one");
   check_finite(view(y), "Y", true);
   for (Index d = 0; d < y.cols(); ++d) {
-    if (y.col(d).array().isNaN().all()) fail("fit: column ", d, " of Y has no observed value; remove the column");
+    if (is_unobserved(view(y).col_range(d, 1)))
+      fail("fit: column ", d, " of Y has no observed value; remove the column");
   }
+}
+
+inline Matrix with_missing_as(double stand_in, Matrix y) {
+  for (Index i = 0; i < y.size(); ++i) y(i) = std::isnan(y(i)) ? stand_in : y(i);
+  return y;
 }
 
 /// Of the values and of where they are missing, in the bits that a double holds exactly.
 inline double key_of_rows(const Matrix& y) {
-  const Matrix plain = y.array().isNaN().select(2 * largest_magnitude, y);
-  return static_cast<double>(fingerprint(plain) >> 11U);
+  return static_cast<double>(fingerprint(with_missing_as(2 * largest_magnitude, y)) >> 11U);
 }
 
 /// Principal components, with a missing value at its column's mean. Dimensions beyond Y's columns start at zero.
 inline Matrix principal_places(const Matrix& y, const Scales& scales, Index dimensions) {
-  Matrix standard = standardised(y, scales);
-  standard = standard.array().isNaN().select(0, standard);
+  const Matrix standard = with_missing_as(0, standardised(y, scales));
   const Index count = std::min(dimensions, y.cols());
-  Matrix places = Matrix::Zero(y.rows(), dimensions);
-  places.leftCols(count) = times(standard, principal_directions(standard, count));
-  const auto deviation = [&](Index d) { return places.col(d).norm() / std::sqrt(static_cast<double>(y.rows())); };
+  const Matrix scores = times(standard, principal_directions(standard, count));
+  const auto deviation = [&](Index d) {
+    const View<const double> column = view(scores).col_range(d, 1);
+    return std::sqrt(dot(column, column) / static_cast<double>(y.rows()));
+  };
   const double first = deviation(0);
   const double power = defaults::knob("L_WHITE", 0);
-  for (Index d = 0; d < count && first > 1e-8; ++d)
-    places.col(d) /= first * std::pow(std::max(deviation(d) / first, 1e-3), power);
+  Matrix places = Matrix::Zero(y.rows(), dimensions);
+  for (Index d = 0; d < count && first > 1e-8; ++d) {
+    add_scaled<double>(view(places).col_range(d, 1), view(scores).col_range(d, 1),
+                       1 / (first * std::pow(std::max(deviation(d) / first, 1e-3), power)));
+  }
   return places;
 }
 
@@ -94,7 +103,7 @@ std::shared_ptr<DeepState<T>> fit_latent(const DeepState<T>& before, const Embed
   Scales scales = Scales::of(y);
   if (common_unit) {
     const Matrix centred = standardised(y, {scales.centre, Vector::Ones(y.cols())});
-    const double spread = Scales::of(centred.reshaped(y.size(), 1)).spread(0);
+    const double spread = Scales::of(copy_of(entries(centred))).spread(0);
     scales.spread.setConstant(spread);
   }
   const Matrix start = known.mean.is_given() ? known.mean.given() : principal_places(y, scales, dimensions);

@@ -62,7 +62,12 @@ inline double row_term(const Head& head, const Matrix& y, Index row, Beliefs bel
   return weight * sum;
 }
 
-inline bool is_unobserved(const Matrix& y, Index row) { return y.row(row).array().isNaN().all(); }
+inline bool is_unobserved(View<const double> y) {
+  for (Index j = 0; j < y.cols; ++j) {
+    if (!std::all_of(y.col(j), y.col(j) + y.rows, [](double value) { return std::isnan(value); })) return false;
+  }
+  return true;
+}
 
 /// For each row, the place of the training row whose decoding explains it best. A row with nothing observed has the
 /// prior.
@@ -74,16 +79,11 @@ Marginals best_known_places(const DeepState<T>& state, const Embedding& known, c
   for (Index c = 0; c < std::ssize(ids); ++c) ids[unsign(c)] = permuted(c, known.mean.value().rows(), 0);
   const Marginals candidates{rows_of(known.mean.value(), ids), rows_of(known.variance.value(), ids)};
   const Index count = std::ssize(ids);
-  const Matrix through_means = base_draws(1, state.hidden_width());
-  Marginals f{Matrix(count, head.latents()), Matrix(count, head.latents())};
-  for_each_block(state, candidates.mean, {&through_means}, [&](Range block, Beliefs beliefs, Scratch&) {
-    view(f.mean).row_range(block.first, block.count).assign(beliefs.mean);
-    view(f.variance).row_range(block.first, block.count).assign(beliefs.variance);
-  });
+  Marginals f = latents_through_means(state, candidates.mean);
 
   Marginals places{Matrix::Zero(y.rows(), head.inputs()), Matrix::Ones(y.rows(), head.inputs())};
   Workers().run(y.rows(), product_of(y.size(), count, 200), [&](Index row, Scratch& scratch) {
-    if (is_unobserved(y, row)) return;
+    if (is_unobserved(view(y).row_range(row, 1))) return;
     const Beliefs adjoint = Beliefs::zeros(count, head.latents(), scratch);
     const Gradient unused{scratch.zeros<double>(state.shared_gradient_size, 1).data};
     double best = -std::numeric_limits<double>::infinity();
@@ -152,7 +152,7 @@ Marginals place_rows(const DeepState<T>& state, const Embedding& known, const Ma
   Marginals places = best_known_places(state, known, y);
   const double operations = product_of(y.rows(), most_steps, paths.count(), state.operations_per_row({}));
   Workers().run(y.rows(), operations, [&](Index row, Scratch& scratch) {
-    if (is_unobserved(y, row)) return;
+    if (is_unobserved(view(y).row_range(row, 1))) return;
     // The search measures each mean in its starting deviations, in which the bound curves about equally in all.
     Vector unit = Vector::Ones(2 * size);
     Vector start = Vector::Zero(2 * size);

@@ -1,7 +1,9 @@
-// The heavy code depends on the precision alone, so a project of many files can compile it once: link
-// `gpstack::compiled`, or define GPSTACK_COMPILED everywhere and expand these macros, with no prefix, in one file.
+// A project of many files can compile the heavy code once: link `gpstack::compiled`, or define GPSTACK_COMPILED
+// everywhere and expand the five macros at the end of this file, without `extern`, in one.
 #pragma once
 
+#include "gpstack/kernels/all.hpp"
+#include "gpstack/likelihoods/all.hpp"
 #include "gpstack/models/deep/fit.hpp"
 #include "gpstack/models/exact/fit.hpp"
 #include "gpstack/models/exact/updates.hpp"
@@ -9,7 +11,7 @@
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are a keyword and a type
 #define GPSTACK_INSTANTIATE_LINALG(prefix, T)                                                                     \
   namespace gpstack::detail {                                                                                     \
-  prefix template void multiply<T>(View<T>, ConstView<T>, ConstView<T>, const Product&);                          \
+  prefix template void multiply<T>(View<T>, ConstView<T>, ConstView<T>, const ProductForm&);                      \
   prefix template void add_product<T>(T*, ConstView<T>, const T*, Index, T);                                      \
   prefix template void add_transposed_product<T>(T*, ConstView<T>, const T*, T);                                  \
   prefix template void squared_distances<T>(ConstView<T>, ConstView<T>, View<T>);                                 \
@@ -43,6 +45,36 @@
   prefix template double mean_elbo(const DeepState<T>&, const IndexedRows&, const ElboOptions&, Vector*);              \
   prefix template Evaluation deep_objective(const DeepState<T>&, const IndexedRows&, const ElboOptions&);              \
   }
+
+#define GPSTACK_INSTANTIATE_KERNEL(prefix, ...) \
+  prefix template std::unique_ptr<KernelInterface> erase_kernel(__VA_ARGS__);
+
+#define GPSTACK_INSTANTIATE_PARTS(prefix)                          \
+  namespace gpstack::detail {                                      \
+  GPSTACK_INSTANTIATE_KERNEL(prefix, RBF)                          \
+  GPSTACK_INSTANTIATE_KERNEL(prefix, Matern12)                     \
+  GPSTACK_INSTANTIATE_KERNEL(prefix, Matern32)                     \
+  GPSTACK_INSTANTIATE_KERNEL(prefix, Matern52)                     \
+  GPSTACK_INSTANTIATE_KERNEL(prefix, RationalQuadratic)            \
+  GPSTACK_INSTANTIATE_KERNEL(prefix, Periodic)                     \
+  GPSTACK_INSTANTIATE_KERNEL(prefix, Linear)                       \
+  GPSTACK_INSTANTIATE_KERNEL(prefix, Polynomial)                   \
+  GPSTACK_INSTANTIATE_KERNEL(prefix, Constant)                     \
+  GPSTACK_INSTANTIATE_KERNEL(prefix, White)                        \
+  GPSTACK_INSTANTIATE_KERNEL(prefix, SpectralMixture)              \
+  GPSTACK_INSTANTIATE_KERNEL(prefix, ArcCosine)                    \
+  GPSTACK_INSTANTIATE_KERNEL(prefix, Coregion)                     \
+  GPSTACK_INSTANTIATE_KERNEL(prefix, Sum)                          \
+  GPSTACK_INSTANTIATE_KERNEL(prefix, Product)                      \
+  GPSTACK_INSTANTIATE_KERNEL(prefix, On)                           \
+  GPSTACK_INSTANTIATE_KERNEL(prefix, Warp<Network, AnyKernel>)     \
+  prefix template AnyLikelihood erase_likelihood(Gaussian);        \
+  prefix template AnyLikelihood erase_likelihood(Bernoulli);       \
+  prefix template AnyLikelihood erase_likelihood(Softmax);         \
+  prefix template AnyLikelihood erase_likelihood(Poisson);         \
+  prefix template AnyLikelihood erase_likelihood(StudentT);        \
+  prefix template AnyLikelihood erase_likelihood(Heteroscedastic); \
+  }
 // NOLINTEND(bugprone-macro-parentheses)
 
 #ifdef GPSTACK_COMPILED
@@ -50,4 +82,5 @@ GPSTACK_INSTANTIATE_LINALG(extern, double)
 GPSTACK_INSTANTIATE_LINALG(extern, float)
 GPSTACK_INSTANTIATE_MODELS(extern, double)
 GPSTACK_INSTANTIATE_MODELS(extern, float)
+GPSTACK_INSTANTIATE_PARTS(extern)
 #endif

@@ -1,0 +1,4 @@
+// The kernels and likelihoods, compiled once.
+#include "gpstack/compiled.hpp"
+
+GPSTACK_INSTANTIATE_PARTS()
