@@ -46,6 +46,14 @@ GPSTACK_INLINE inline void prefetch([[maybe_unused]] const void* address) {
 #endif
 }
 
+/// Stops the compiler from giving each address derived from this pointer a register of its own, and running out.
+template <class T>
+GPSTACK_INLINE inline void keep_in_register([[maybe_unused]] T*& pointer) {
+#ifdef GPSTACK_VECTORS
+  asm("" : "+r"(pointer));  // NOLINT(hicpp-no-assembler)
+#endif
+}
+
 /// One lane, in standard C++: the path for other compilers, and the one that the rest are tested against.
 template <Precision T>
 struct Portable {

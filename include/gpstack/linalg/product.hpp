@@ -84,15 +84,19 @@ struct ProductLoop {
       sums[n] = T{0};
       offsets[n] = std::min<Index>(n, width - 1) * b_across;  // past the last column it is repeated, and then dropped
     });
-    const T* left = a.col(first);
+    const Strip<Isa, Count, Ragged> top{0, strip.last_lanes};
+    const T* left = a.col(first) + strip.first;
     const T* right = b + first * b_down + j * b_across;
-    // The next chunk is fetched meanwhile; tiles take turns at the registers of a strip.
+    // The next chunk is fetched meanwhile. Tiles take turns at B and at the registers of A's strip.
     const Index ahead = std::min(end - first, a.cols - end);
-    const Index left_ahead = ahead * a.stride + strip.first + j / product_width % Count * Isa::lanes;
-    for (Index k = first; k < end; ++k, left += a.stride, right += b_down) {
-      prefetch(left + left_ahead);
-      prefetch(right + ahead * b_down);
-      const Value column = strip.load(left);
+    const Index turn = j / product_width + strip.first / (Isa::height * Isa::lanes);
+    const Index next_step = turn % 2 == 0 ? a.stride : b_down;
+    const T* next = (turn % 2 == 0 ? left + turn / 2 % Count * Isa::lanes : right) + ahead * next_step;
+    for (Index k = end - first; k > 0; --k, left += a.stride, right += b_down, next += next_step) {
+      keep_in_register(left);
+      keep_in_register(right);
+      prefetch(next);
+      const Value column = top.load(left);
       unrolled<product_width>([&](Index n) GPSTACK_INLINE { sums[n] = fma(column, right[offsets[n]], sums[n]); });
     }
     const auto scale = static_cast<T>(how.scale);
