@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "gpstack/core/scratch.hpp"
 #include "gpstack/linalg/pack.hpp"
 
 namespace gpstack::detail {
@@ -87,15 +88,17 @@ struct ProductLoop {
     const Strip<Isa, Count, Ragged> top{0, strip.last_lanes};
     const T* left = a.col(first) + strip.first;
     const T* right = b + first * b_down + j * b_across;
-    // The next chunk is fetched meanwhile. Tiles take turns at B and at the registers of A's strip.
     const Index ahead = std::min(end - first, a.cols - end);
-    const Index turn = j / product_width + strip.first / (Isa::height * Isa::lanes);
-    const Index next_step = turn % 2 == 0 ? a.stride : b_down;
-    const T* next = (turn % 2 == 0 ? left + turn / 2 % Count * Isa::lanes : right) + ahead * next_step;
-    for (Index k = end - first; k > 0; --k, left += a.stride, right += b_down, next += next_step) {
+    const Index left_ahead = ahead * a.stride + j / product_width % Count * Isa::lanes;
+    for (Index k = end - first; k > 0; --k, left += a.stride, right += b_down) {
       keep_in_register(left);
       keep_in_register(right);
-      prefetch(next);
+      // A strip of several cache lines outruns the hardware's prefetcher, so tiles take turns at fetching the lines
+      // of the next chunk. With narrower strips that only costs time.
+      if constexpr (Isa::height * sizeof(typename Isa::Register) > cache_line) {
+        prefetch(left + left_ahead);
+        prefetch(right + ahead * b_down);
+      }
       const Value column = top.load(left);
       unrolled<product_width>([&](Index n) GPSTACK_INLINE { sums[n] = fma(column, right[offsets[n]], sums[n]); });
     }
