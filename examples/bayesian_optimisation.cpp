@@ -1,4 +1,5 @@
 // Minimises Branin's and Hartmann's functions by expected improvement, starting from two random points.
+// An argument, Branin or Hartmann-6, picks one of them.
 #include <algorithm>
 #include <cmath>
 #include <functional>
@@ -110,11 +111,16 @@ double minimise(const Problem& problem, unsigned seed) {
 
 }  // namespace
 
-int main() {
+int main(int argc, char** argv) {
   const Problem problems[] = {{"Branin", branin, Vector{{-5, 0}}, Vector{{10, 15}}, 5 / (4 * pi), 40},
                               {"Hartmann-6", hartmann, Vector::Zero(6), Vector::Ones(6), -3.32236801141551, 80}};
+  if (argc > 1 && std::ranges::count(problems, argv[1], &Problem::name) == 0) {
+    std::cerr << "usage: bayesian_optimisation [Branin | Hartmann-6]\n";
+    return 2;
+  }
   std::cout.precision(2);
   for (const Problem& problem : problems) {
+    if (argc > 1 && problem.name != argv[1]) continue;
     std::vector<double> gaps(10);
     for (unsigned seed = 0; seed < gaps.size(); ++seed) gaps[seed] = minimise(problem, seed) - problem.minimum;
     std::ranges::sort(gaps);

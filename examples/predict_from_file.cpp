@@ -5,7 +5,9 @@
 // The model has a constant mean and Gaussian noise. Each point gives a line with the mean and variance of each target.
 #include <exception>
 #include <iostream>
+#include <sstream>
 #include <stdexcept>
+#include <string>
 #include <vector>
 
 #include "gpstack/gpstack.hpp"
@@ -18,9 +20,15 @@ using namespace gpstack;
 
 Matrix read_points(Index columns) {
   std::vector<double> numbers;
-  for (double number = 0; std::cin >> number;) numbers.push_back(number);
-  if (!std::cin.eof() || std::ssize(numbers) % columns != 0) {
-    throw std::runtime_error("give numbers only, one for each of the model's inputs on each line");
+  std::string line;
+  for (int count = 1; std::getline(std::cin, line); ++count) {
+    std::istringstream words(line);
+    if ((words >> std::ws).eof()) continue;
+    for (Index j = 0; j < columns; ++j) words >> numbers.emplace_back();
+    if (std::string more; !words || words >> more) {
+      throw std::runtime_error("line " + std::to_string(count) + ": give " + std::to_string(columns) +
+                               " number(s), one for each of the model's inputs, with spaces between them");
+    }
   }
   return Eigen::Map<const Matrix>(numbers.data(), columns, std::ssize(numbers) / columns).transpose();
 }

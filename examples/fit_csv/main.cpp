@@ -4,6 +4,7 @@
 #include <new>
 
 #include "fit_csv/commands.hpp"
+#include "gpstack/core/limits.hpp"
 #include "gpstack/core/threads.hpp"
 #include "support/text.hpp"
 
@@ -15,6 +16,7 @@ int main(int argc, char** argv) try {
   const Options& options = std::get<Options>(parsed);
   check_output_paths(options);
   gpstack::set_threads(options.threads);
+  gpstack::set_memory_limit(static_cast<std::uint64_t>(options.gigabytes * 1e9));
 
   Console console(options);
   if (options.is_demonstration()) {
@@ -31,5 +33,8 @@ int main(int argc, char** argv) try {
   std::string_view message = error.what();
   take_prefix(message, "gpstack: ");
   std::cerr << "fit_csv: " << message << '\n';
+  if (message.find("set_memory_limit") != std::string_view::npos) {
+    std::cerr << "Here, --model deep and fewer --inducing points need less, and --memory GB sets the limit.\n";
+  }
   return 1;
 }

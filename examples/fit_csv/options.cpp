@@ -59,8 +59,9 @@ class Flags {
   }
 
   template <class Number, class Into>
-  void number(const std::string& name, Into& into, Number least, Number most, const std::string& help) {
-    value(name, std::is_integral_v<Number> ? "N" : "SHARE", help, [=, &into](const std::string& given) {
+  void number(const std::string& name, Into& into, Number least, Number most, const std::string& help,
+              const std::string& type = std::is_integral_v<Number> ? "N" : "SHARE") {
+    value(name, type, help, [=, &into](const std::string& given) {
       Number parsed{};
       const char* const end = given.data() + given.size();
       const auto [stop, error] = std::from_chars(given.data(), end, parsed);
@@ -136,6 +137,8 @@ void declare(Flags flags, Options& o) {
   flags.number<std::uint64_t>("--seed", o.seed, 0, std::numeric_limits<std::uint64_t>::max(),
                               "Of the held-out rows and the fit (default: 0)");
   flags.number("--threads", o.threads, 0, 1024, "Default: all cores");
+  flags.number("--memory", o.gigabytes, 0.001, 1e6, "Refuse a model that needs more (default: 3/4 of the machine's)",
+               "GB");
 
   flags.heading("Results");
   flags.string("--test", "FILE", o.test, "Score on this table, and hold out nothing");
@@ -143,7 +146,12 @@ void declare(Flags flags, Options& o) {
   flags.string("--predict", "FILE", o.predict, "Write this table with predictions, as CSV, to standard output");
   flags.string("--output", "OUT.csv", o.output, "Write the predictions here instead");
   flags.number("--level", o.level, 0.001, 0.999999, "Of the intervals (default: 0.95)");
-  flags.string("--plot", "OUT.svg", o.plot, "Draw the fit");
+  flags.value("--plot", "OUT.svg", "Draw the fit", [&o](const std::string& given) {
+    if (!is_one_of(std::filesystem::path(given).extension().string(), {"", ".svg"})) {
+      refuse("--plot is ", cited(given), ", but plots are SVG; end the name in .svg");
+    }
+    o.plot = given;
+  });
   flags.toggle("--json", "Print one JSON object in place of the summary", [&o] { o.json = true; });
 
   flags.heading("Model files");

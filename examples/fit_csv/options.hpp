@@ -48,6 +48,7 @@ struct Options {
   int restarts{};
   std::uint64_t seed{};
   int threads{};
+  double gigabytes{};  ///< 0 leaves the library's limit.
 
   bool is_demonstration() const { return data.empty() && load.empty(); }
   bool fits() const { return load.empty() || resume; }

@@ -31,7 +31,8 @@ void report_targets(const TableModel& model, const Rows& rows, Console& console)
 }
 
 /// For each input, ½ E (m(x) − m(x′))² / Var y, where x′ takes that input from another row: Sobol's total effect on
-/// the predicted mean m. Unlike a lengthscale, it means the same under every kernel, depth and likelihood.
+/// the predicted mean m. Unlike a lengthscale, it means the same under every kernel, depth and likelihood. It is a
+/// share of the variance only for independent inputs: correlated ones can pass 1.
 std::vector<double> total_effects(const TableModel& model, const Rows& rows) {
   const Index n = rows.size();
   const Matrix mean = model.gp->rough_mean(rows.x);
@@ -120,10 +121,10 @@ void report_inputs(const TableModel& model, const Rows& rows, Console& console) 
   order.resize(std::min(order.size(), most_shown));
   std::size_t width = name_width;
   for (const std::size_t i : order) width = std::max(width, std::min<std::size_t>(inputs[i].name.size() + 2, 40));
-  console.say("\nWhich inputs matter (the share of the target's variance that moves with each)");
+  console.say("\nWhich inputs matter (the effect of shuffling each, in variances of the target)");
   for (const std::size_t i : order) {
     const double bar = std::round(longest_bar * effects[i] / std::max(effects[order.front()], 0.1));
-    console.say("  ", trim(padded(inputs[i].name, width) + padded(percent(std::round(1000 * effects[i]) / 1000), 8) +
+    console.say("  ", trim(padded(inputs[i].name, width) + padded(rounded(std::round(1000 * effects[i]) / 1000), 8) +
                            std::string(static_cast<std::size_t>(bar >= 1 ? bar : 0), '#')));
   }
   if (inputs.size() > most_shown) console.say("  and ", inputs.size() - most_shown, " more, which --json lists");

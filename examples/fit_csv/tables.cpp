@@ -20,10 +20,11 @@ constexpr const char* rows_label = "fit_csv.rows_key";
 
 std::string rows_in_words(Index count) { return counted(static_cast<std::size_t>(count), "row"); }
 
-std::vector<std::string> names_of(const std::vector<Variable>& variables) {
+template <class Column>
+std::vector<std::string> names_of(const std::vector<Column>& columns) {
   std::vector<std::string> names;
-  names.reserve(variables.size());
-  for (const Variable& variable : variables) names.push_back(variable.name);
+  names.reserve(columns.size());
+  for (const Column& column : columns) names.push_back(column.name);
   return names;
 }
 
@@ -63,6 +64,21 @@ class Job {
     all_ = read_rows(table);
     model_->recipe = choose_recipe(options_, model_->encoding, all_.size() - held_out(), console_);
     model_->gp = make_gp(model_->recipe, classes_of(model_->encoding));
+    if (!model_->recipe.classifies()) question_targets();
+  }
+
+  /// Numbers that a regression will take, though the user may not have meant one.
+  void question_targets() {
+    for (Index t = 0; const Variable& target : model_->encoding.targets()) {
+      const auto y = all_.y.col(t++).array();
+      if ((y == y(0)).all()) {
+        console_.warn(
+            text(cited(target.name), " is the same in every row, so its error bars mean nothing; check --target"));
+      } else if (options_.recipe.likelihood.empty() && (y == 0 || y == 1).all()) {
+        console_.note(
+            text(cited(target.name), " holds only 0 and 1; if they are classes, give --likelihood bernoulli"));
+      }
+    }
   }
 
   void load() {
@@ -86,10 +102,12 @@ class Job {
     known_rows_ = saved.labels[rows_label];
     console_.say("Loaded the ", in_words(saved.recipe), " from ", options_.load);
     if (!options_.data.empty()) all_ = read_rows(read_table(options_.data));
-    if (known_rows_ == text(all_.key()) && options_.test.empty()) {
+    if (was_trained_on(all_) && options_.test.empty()) {
       console_.note(text(options_.load, " was trained on all rows of ", options_.data, ", so the scores flatter it"));
     }
   }
+
+  bool was_trained_on(const Rows& rows) const { return known_rows_ == text(rows.key()); }
 
   Table read_table(const std::string& path) const { return model_->encoding.read(path, options_.table); }
 
@@ -128,18 +146,26 @@ class Job {
     const Recipe& recipe = model_->recipe;
     const std::vector<std::string> inputs = names_of(model_->encoding.inputs());
     const std::vector<std::string> targets = names_of(model_->encoding.targets());
+    const std::vector<std::string> features = names_of(model_->encoding.features());
     JsonObject& json = console_.json().add("model", recipe.model);
     if (recipe.depth) json.add("depth", *recipe.depth);
     json.add("kernel", recipe.kernel).add("mean", recipe.mean).add("likelihood", recipe.likelihood);
-    json.add("inputs", inputs).add("targets", targets).add("skipped_rows", skipped_);
+    json.add("inputs", inputs).add("features", features).add("targets", targets).add("skipped_rows", skipped_);
     console_.say("Predicting ", cited_list(targets), " from ", counted(inputs.size(), "input"), ": ",
                  cited_list(inputs));
+    if (features != inputs)
+      console_.say("The kernel sees ", counted(features.size(), "column"), ": ", cited_list(features));
   }
 
   void fit() {
     auto [held, rest] = all_.split(held_out(), detail::key_of(options_.seed));
     fitted_ = std::move(rest);
     if (held.size() > 0) scored_ = std::move(held);
+    if (options_.resume && held_out() > 0 && !was_trained_on(fitted_) && !was_trained_on(all_)) {
+      console_.note(text(options_.load,
+                         " was trained on other rows, or with another --seed or --holdout; if it has seen the held-out "
+                         "rows, the scores flatter it"));
+    }
     report_ = train(*model_->gp, fitted_, fit_options_of(options_),
                     text("Fitting the ", in_words(model_->recipe), " to ", rows_in_words(fitted_.size())), console_);
     final_rows_ = fitted_.size();

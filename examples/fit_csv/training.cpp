@@ -76,12 +76,14 @@ Recipe choose_recipe(const Options& options, const Encoding& encoding, Index row
     fail("--model: ", obstacle, "; give --model deep --depth 1, which is a sparse variational GP");
   }
 
-  if (recipe.model.empty() && (recipe.depth || recipe.inducing || options.batch)) recipe.model = "deep";
+  const bool small = rows <= most_exact_rows;
+  // Where the choice falls on depth 1 anyway, --inducing and --batch tune that model and must not deepen it.
+  const bool sparse = small && !obstacle.empty();
+  if (recipe.model.empty() && (recipe.depth || (!sparse && (recipe.inducing || options.batch)))) recipe.model = "deep";
   if (recipe.model.empty()) {
-    const bool small = rows <= most_exact_rows;
     recipe.model = small && obstacle.empty() ? "exact" : "deep";
     std::string why = text("there are ", small ? "at most " : "over ", most_exact_rows, " rows to fit");
-    if (small && recipe.is_deep()) {
+    if (sparse) {
       recipe.depth = 1;
       why = obstacle;
     }

@@ -61,4 +61,31 @@ std::vector<double> category_indices(const Table& table, std::size_t column, con
   return indices;
 }
 
+std::vector<std::string> suspect_spellings(const Table& table, std::size_t column, const std::vector<bool>& counts,
+                                           const std::vector<std::string>& categories) {
+  const std::vector<double> indices = category_indices(table, column, counts, categories);
+  std::vector<std::size_t> uses(categories.size());
+  std::vector<std::size_t> first_row(categories.size());
+  for (std::size_t r = 0; r < table.rows(); ++r) {
+    if (!counts[r]) continue;
+    const auto category = static_cast<std::size_t>(indices[r]);
+    if (uses[category]++ == 0) first_row[category] = r;
+  }
+  constexpr std::size_t most_told = 3;
+  const bool others_repeat = std::ranges::max(uses) >= 3;
+  std::vector<std::string> sentences;
+  for (std::size_t c = 0; c < categories.size() && sentences.size() < most_told; ++c) {
+    std::string sign = uses[c] == 1 && others_repeat ? " is in no other row" : "";
+    for (std::size_t other = 0; other < categories.size(); ++other) {
+      const bool commoner = std::pair(uses[other], other) > std::pair(uses[c], c);
+      if (commoner && same_word(categories[other], categories[c]))
+        sign = " is kept apart from " + cited(categories[other]);
+    }
+    if (sign.empty()) continue;
+    sentences.push_back(detail::text(table.place(first_row[c], column), ": ", cited(categories[c]), sign,
+                                     "; correct it if it is a misspelling"));
+  }
+  return sentences;
+}
+
 }  // namespace gpstack::examples

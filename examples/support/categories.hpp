@@ -15,4 +15,8 @@ std::vector<std::string> find_categories(const Table& table, std::size_t column,
 std::vector<double> category_indices(const Table& table, std::size_t column, const std::vector<bool>& counts,
                                      const std::vector<std::string>& categories);
 
+/// A sentence for each sign that one category has several spellings: twins in case, and names that only one row has.
+std::vector<std::string> suspect_spellings(const Table& table, std::size_t column, const std::vector<bool>& counts,
+                                           const std::vector<std::string>& categories);
+
 }  // namespace gpstack::examples

@@ -12,8 +12,7 @@
 namespace gpstack::examples {
 
 /// A column is given by its name, or else by its number from 1; "a,b" is two, unless a column has that name. Messages
-/// name these as --target, --inputs and
-/// --categorical.
+/// name these as --target, --inputs and --categorical.
 struct EncodingOptions {
   std::vector<std::string> targets{};      ///< The last column if empty.
   std::vector<std::string> inputs{};       ///< All the others if empty.

@@ -92,7 +92,7 @@ void check_categories(const Table& table, const Variable& variable, std::size_t 
   }
   if (is_target && count == 1) {
     fail(describe(table, variable.position), " has only the class ", cited(variable.categories.front()),
-         "; a classifier needs two or more");
+         "; a classifier needs two or more, so add rows of another, or choose another --target");
   }
 }
 
@@ -148,11 +148,14 @@ Encoding Encoding::choose(const Table& table, const EncodingOptions& options) {
   for (const bool is_target : {false, true}) {
     for (Variable& variable : is_target ? encoding.targets_ : encoding.inputs_) {
       if (variable.kind == Kind::number) continue;
+      std::vector<std::string> doubts;
       if (variable.kind == Kind::text) {
         variable.categories = find_categories(table, variable.position, complete);
         check_categories(table, variable, rows, is_target, contains(categorical, variable.position));
+        doubts = suspect_spellings(table, variable.position, complete, variable.categories);
       }
       encoding.notes_.push_back(describe(table, variable.position) + meaning(variable, is_target));
+      encoding.notes_.insert(encoding.notes_.end(), doubts.begin(), doubts.end());
     }
   }
   return encoding;

@@ -237,3 +237,13 @@ TEST_CASE("the training names tell a header from a row of text", "[csv]") {
     CHECK(encoding.encode_inputs(csv(file, {.likely_names = {"colour", "y"}})).x == Columns{{0, 1}, {1, 0}});
   }
 }
+
+TEST_CASE("categories that may be misspellings are pointed out, and kept apart", "[csv]") {
+  const std::string usual = "c,y\nred,1\nred,2\nred,3\nblue,4\nblue,5\n";
+  const auto notes = [](const std::string& file) { return Encoding::choose(csv(file)).notes(); };
+  CHECK(notes(usual).size() == 1);
+  CHECK_THAT(notes(usual + "red.,6\n").back(), mentions(R"(line 7, column 1 ("c"): "red." is in no other row)"));
+  CHECK_THAT(notes(usual + "Red,6\nRed,7\n").back(),
+             mentions("line 7") && mentions(R"("Red" is kept apart from "red")"));
+  CHECK(encoded(usual + "Red,6\n").x.size() == 3);
+}

@@ -80,6 +80,9 @@ table x,y 2300 'print a, 2 * a + 0.1 * e' >large.csv
 run 0 large.csv --steps 5
 has out 'chose a deep GP'
 has out 'after 5 steps'
+run 1 large.csv --model exact --memory 0.01
+has err 'the limit is 0.01 GB'
+has err --memory
 
 # Predictions. sin(2 a) is 1 at the first row, and the last is far from all data.
 run 0 sine.csv --predict new.csv --save sine.npz
@@ -100,6 +103,9 @@ has err 'Which inputs matter'
 # Model files.
 run 0 --load sine.npz --predict new.csv
 same out first.csv
+# The file also loads into a model of a program's own.
+echo 0.7854 1 | "${program%/*}/predict_from_file" sine.npz >own.out
+between "$(awk -v mean="$(cell first.csv 1 mean)" '{ print $1 - mean }' own.out)" -1e-12 1e-12
 run 0 --load sine.npz --predict new.csv --json
 one_object
 has err new.predictions.csv
@@ -112,6 +118,7 @@ run 0 sine.csv --load sine.npz
 has out flatter
 run 0 test.csv --load sine.npz --resume --save sine.npz --json
 has out '"final_rows": 300'
+has err 'if it has seen the held-out rows'
 
 # Kernels, means and several targets. Only a period, or a slope, carries a prediction beyond the data.
 table t,y 80 'print i / 10, sin(6.283185 * i / 10) + i / 20 + 0.05 * e' >season.csv
@@ -134,6 +141,14 @@ run 0 sides.csv --likelihood bernoulli --predict new.csv --output sides.out --js
 between "$(member accuracy)" 0.8 1
 between "$(cell sides.out 1 probability_left)" 0.8 1
 [ "$(cell sides.out 1 class)" = left ] || fail "the wrong class"
+run 0 sides.csv --target a --json --steps 0
+has out '"features": ["b", "side=left", "side=right"]'
+table a,y 20 'print a, (a > 1.5)' >flags.csv
+run 0 flags.csv
+has out 'give --likelihood bernoulli'
+table a,y 20 'print a, 7' >flat.csv
+run 0 flat.csv
+has out 'warning: "y" is the same in every row'
 table a,third 150 'print a, (a < 1 ? "low" : a < 2 ? "middle" : "high")' >thirds.csv
 run 0 thirds.csv --steps 200 --inducing 10 --depth 1 --json --save thirds.npz --plot thirds.svg
 has out '"likelihood": "softmax"'
@@ -149,7 +164,8 @@ for name in studentt student-t student_t; do
   has out '"likelihood": "student_t"'
   has err 'depth 1'
 done
-run 0 outliers.csv --likelihood student_t --depth 1 --inducing 8 --steps 400 --predict new.csv
+run 0 outliers.csv --likelihood student_t --inducing 8 --steps 400 --predict new.csv
+has err 'Fitting the deep GP (depth 1'
 between "$(cell out 1 mean)" 0.65 0.92
 table a,y 200 'print a, 0.3 * a * e' >fan.csv
 printf 'a\n0.5\n2.5\n' >ends.csv
@@ -198,6 +214,7 @@ refused 2 '--seed is "-1"' sine.csv --seed -1
 refused 2 'is for a deep GP' sine.csv --model exact --depth 2
 refused 2 'with --load' --load sine.npz --kernel linear
 refused 2 'give it first' --target y sine.csv
+refused 2 'end the name in .svg' sine.csv --plot fit.png
 refused 2 'add --predict' sine.csv --output x.csv
 refused 1 absent.csv absent.csv
 refused 1 'no column "z"' sine.csv --target z

@@ -15,12 +15,14 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 "$python" "$root/examples/export_to_gpstack.py" "$work"
-"$python" - "$predict" "$work" "$root/tests/io/version_1" <<'PYTHON'
+PYTHONPATH=$root/examples "$python" -B - "$predict" "$work" "$root/tests/io/version_1" <<'PYTHON'
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
+from export_to_gpstack import export_sklearn
+from sklearn.gaussian_process import GaussianProcessRegressor, kernels as k
 
 program, work, released = sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3])
 
@@ -35,6 +37,23 @@ for name in ("sklearn", "gpytorch"):
     mean, variance = np.abs(ours - theirs).max(axis=0)
     print(f"{name}: the means differ by at most {mean:.1e}, and the variances by {variance:.1e}")
     np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-8)
+
+random = np.random.default_rng(1)
+x, points = random.uniform(-2, 2, (30, 2)), np.loadtxt(work / "points.txt")
+y = 5 + 3 * np.sin(x[:, 0]) + x[:, 1]
+for kernel, alpha, normalize in [
+    (None, 0.01, False),
+    (k.RationalQuadratic(0.8, 2.0), 0.01, True),
+    ((k.RBF([1, 2]) + 0.5 * k.Matern(0.7, nu=0.5)) * k.Matern(3, nu=1.5) * 2 + 0.3, 0.01, True),
+    (k.RBF() + k.WhiteKernel(0.1), random.uniform(0.01, 0.1, 30), True),
+]:
+    gp = GaussianProcessRegressor(kernel, alpha=alpha, normalize_y=normalize, optimizer=None).fit(x, y)
+    export_sklearn(gp, work / "other.npz")
+    mean, deviation = gp.predict(points, return_std=True)
+    noise = alpha * (y.var() if normalize else 1) if np.ndim(alpha) == 0 else 0
+    theirs = np.column_stack([mean, deviation**2 + noise])
+    np.testing.assert_allclose(predict(work / "other.npz"), theirs, rtol=0, atol=1e-8, err_msg=str(kernel))
+    print(f"{gp.kernel_}: agrees")
 
 for name in ("exact_updated", "checkpoint"):
     np.savez(work / "rewritten.npz", **np.load(released / f"{name}.npz"))

@@ -1,0 +1,58 @@
+#!/bin/bash
+# The short examples do what they claim. The argument is the build folder.
+set -u
+export LC_ALL=C
+folder=$(cd "$1" && pwd)/examples
+released=$(cd "$(dirname "$0")/../io/version_1" && pwd)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch" || exit 1
+failures=0
+
+fail() {
+  echo "FAILED: $name: $*"
+  cat out
+  failures=$((failures + 1))
+}
+run() {
+  name=$1
+  "$folder/$1" "${@:2}" >out 2>&1 || fail "exit code $?"
+}
+# after PATTERN LOW HIGH: the number that follows the last match is in that range.
+after() {
+  local number
+  number=$(sed -n "s/.*$1 *\([-0-9][-+.0-9e]*\).*/\1/p" out | tail -n 1)
+  awk -v x="$number" -v low="$2" -v high="$3" 'BEGIN { exit !(x != "" && x + 0 >= low && x + 0 <= high) }' ||
+    fail "$1 '$number' is not between $2 and $3"
+}
+drew() { grep -qF -- "$1" "$name.svg" || fail "the plot lacks: $1"; }
+
+run compose_kernels
+after period 0.99 1.01
+drew 'the season'
+
+run classification
+after accuracy 0.95 1
+drew Aleatoric
+
+# Half of the truth lies where nothing was measured, and an RBF kernel's rmse is 0.36.
+run own_kernel
+after rmse 0 0.1
+drew 'even functions'
+
+run bayesian_optimisation Branin
+after 'median gap to the minimum is' -1e-9 0.01
+
+run pendulum
+after 'without the GP.*, and' 50 56
+after 'with the GP.*, and' 0 25
+grep -q '99th percentile [0-9]' out || fail "no latency"
+
+# Four numbers would make two points, but the lines say otherwise.
+name=predict_from_file
+if printf '1 2 3\n4\n' | "$folder/$name" "$released/checkpoint.npz" >out 2>&1 || ! grep -q 'line 1' out; then
+  fail "a line of the wrong length was not refused"
+fi
+
+[ $failures -eq 0 ] || exit 1
+echo "examples: all checks passed"
