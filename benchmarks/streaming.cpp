@@ -49,6 +49,7 @@ void streaming(benchmark::State& state) {
   state.SetItemsProcessed(simulator.rows());
   state.counters["rmse"] = evaluate(model, unseen.x, unseen.y).rmse;
   state.counters["peak_MB"] = peak_megabytes();
+  if (peak_megabytes() > 200) state.SkipWithError("the peak memory is over 200 MB");
 }
 
 }  // namespace

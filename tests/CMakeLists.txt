@@ -90,13 +90,10 @@ if(GPSTACK_EXAMPLES)
 endif()
 
 if(GPSTACK_MPI)
-  gpstack_add_programs(test_mpi_ mpi/*.cpp MPI::MPI_CXX Catch2::Catch2)
-  add_custom_target(mpi_tests)
-  foreach(program IN LISTS programs)
-    add_dependencies(mpi_tests ${program})
-    string(REGEX REPLACE "^test_mpi_" "mpi/" name ${program})
+  # Runs `program` on 1, 2 and 3 ranks. Any further arguments go before mpirun.
+  function(gpstack_add_mpi_test name program)
     foreach(ranks 1 2 3)
-      gpstack_add_test(${name}/${ranks} mpi
+      gpstack_add_test(${name}/${ranks} mpi ${ARGN}
         "${MPIEXEC_EXECUTABLE}" ${MPIEXEC_NUMPROC_FLAG} ${ranks} ${MPIEXEC_PREFLAGS} $<TARGET_FILE:${program}>)
       set_tests_properties(${name}/${ranks} PROPERTIES RUN_SERIAL ON TIMEOUT 300)
       # Open MPI 4 and 5 must be told to allow root, and more ranks than cores. Other MPIs ignore these.
@@ -104,7 +101,16 @@ if(GPSTACK_MPI)
         OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
         OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
     endforeach()
+  endfunction()
+
+  gpstack_add_programs(test_mpi_ mpi/*.cpp MPI::MPI_CXX Catch2::Catch2)
+  add_custom_target(mpi_tests)
+  foreach(program IN LISTS programs)
+    add_dependencies(mpi_tests ${program})
+    string(REGEX REPLACE "^test_mpi_" "mpi/" name ${program})
+    gpstack_add_mpi_test(${name} ${program})
   endforeach()
+  gpstack_add_mpi_test(mpi/killed_rank test_mpi_checkpoints sh "${CMAKE_CURRENT_SOURCE_DIR}/mpi/killed_rank.sh")
 endif()
 
 if(GPSTACK_FUZZ)

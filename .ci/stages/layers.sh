@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2035
-# Includes run one way, from the entry headers down to core, and only mpi.hpp needs MPI.
+# Includes run one way, from the entry headers down to core, and only mpi.hpp and mpi/ need MPI.
 cd include/gpstack || exit
 awk '
   function level(path) {
@@ -13,7 +13,7 @@ awk '
   /^ *# *include/ {
     split($0, parts, /[<">]/)
     path = parts[2]
-    if (path ~ /(^|\/)mpi\.h(pp)?$/ && FILENAME != "mpi.hpp") refuse("only mpi.hpp may need MPI")
+    if (path ~ /(^|\/)mpi(\.h|\.hpp|\/.*)$/ && FILENAME !~ /^mpi[.\/]/) refuse("only mpi.hpp and mpi/ may need MPI")
     else if (sub(/^gpstack\//, "", path)) { if (level(path) > level(FILENAME)) refuse("points upward") }
     else if ($0 ~ /include *"/) refuse("must start with gpstack/")
   }
