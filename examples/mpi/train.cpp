@@ -94,7 +94,7 @@ int main(int argc, char** argv) {
     train(settings, rank, ranks);
   } catch (const std::exception& error) {
     // An error outside mpi::fit, as in save, is one rank's alone.
-    std::cerr << error.what() << '\n';
+    std::cerr << error.what() + std::string("\n");  // in one piece, since other ranks may be writing too
     MPI_Abort(MPI_COMM_WORLD, 1);
   }
   MPI_Finalize();
