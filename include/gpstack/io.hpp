@@ -31,19 +31,14 @@ Archive archive_of(const M& model, const Metadata& metadata) {
 
 /// Runs `read`. Whatever the library finds wrong meanwhile is the file's fault. `place` ends the message.
 inline void blame_file(std::string_view place, FunctionRef<void()> read) {
-  const auto cause = [](const Error& error) {
-    constexpr std::string_view mark = "gpstack: ";
-    const std::string_view message = error.what();
-    return message.substr(message.starts_with(mark) ? mark.size() : 0);
-  };
   try {
     read();
   } catch (const FileError& error) {
-    fail<FileError>(cause(error), place);
+    fail<FileError>(without_prefix(error.what()), place);
   } catch (const LimitError& error) {
-    fail<FileError>("the model in the file is too large: ", cause(error), place);
+    fail<FileError>("the model in the file is too large: ", without_prefix(error.what()), place);
   } catch (const Error& error) {
-    fail<FileError>("the model in the file is not valid: ", cause(error), place);
+    fail<FileError>("the model in the file is not valid: ", without_prefix(error.what()), place);
   }
 }
 

@@ -16,14 +16,13 @@ SharedSplit fifth_held_out(const SharedData& data, Index first) {
 
 TEST_CASE("the Laplace approximation reaches scikit-learn's evidence on banana") {
   const auto [X, y] = shared_data("banana");
-  CHECK(ExactGP{RBF{}, ZeroMean{}, Bernoulli{}}.fit(X, y).objective > -105.275);
-  CHECK_THAT((ExactGP{RBF{.lengthscale = 1.0}, ZeroMean{}, Bernoulli{}}.fit(X, y).objective), WithinAbs(-105.27, 0.01));
+  CHECK_THAT((ExactGP{RBF{}, ZeroMean{}, Bernoulli{}}.fit(X, y).objective), WithinAbs(-105.27, 0.01));
 }
 
 TEST_CASE("a deep GP classifies digits") {
   const SharedSplit data = fifth_held_out(shared_data("digits"), 0);
-  DeepGP gp{RBF{}, ZeroMean{}, Softmax{}, {.depth = 2}};
-  gp.fit(data.X_train, data.y_train, {.steps = 600});
+  DeepGP<RBF, ZeroMean, Softmax, float> gp{{}, {}, {}, {.depth = 2}};
+  gp.fit(data.X_train, data.y_train);
   CHECK(evaluate(gp, data.X_test, data.y_test).accuracy >= 0.97);
 }
 
@@ -64,8 +63,11 @@ TEST_CASE("trend plus season finds the year in the CO2 record by itself") {
   ExactGP gp{RBF{} + Periodic{}, LinearMean{}, Gaussian{}};
   gp.fit(X.topRows(rows), y.head(rows));
   CHECK_THAT(gp.get("kernel.1.period")(0), WithinAbs(1, 1e-3));
-  // In parts per million, over the next year, whose seasonal swing is 7.
-  CHECK(evaluate(gp, X.middleRows(rows, 12), y.segment(rows, 12)).rmse < 1.5);
+  // The season is the next year's swing about a straight line, 2 ppm in root mean square.
+  const Vector season = gp.predict_term(X.middleRows(rows, 13), 1).mean;
+  const Vector swing = y.segment(rows, 13) - Vector::LinSpaced(13, y(rows), y(rows + 12));
+  const Vector error = season - swing;
+  CHECK((error.array() - error.mean()).matrix().norm() < 0.3 * (swing.array() - swing.mean()).matrix().norm());
 }
 
 }  // namespace gpstack::test::modelling

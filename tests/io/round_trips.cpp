@@ -164,9 +164,9 @@ TEST_CASE("a deep fit that is stopped, saved, loaded and resumed gives the bits 
     stop = 10;
   }
   SECTION("after a validation") {
-    options.steps = detail::Schedule::window + 20;
+    options.steps = detail::defaults::validation_interval + 20;
     options.validation = Validation{held_out.x, held_out.y};
-    stop = detail::Schedule::window + 10;
+    stop = detail::defaults::validation_interval + 10;
   }
   const auto kernel = RowScaled{} * Periodic{} + Warp{Network{.widths = {2}}, RBF{}};
   DeepGP through{kernel, LinearMean{}, Gaussian{}, {.inducing = 4, .skip = Skip::learned}};

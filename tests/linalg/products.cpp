@@ -64,8 +64,8 @@ TEMPLATE_TEST_CASE("products of every shape match plain loops", "", double, floa
 TEMPLATE_TEST_CASE("triangular products hold past one chunk of columns", "", double, float) {
   for (int shapes = 0; shapes < 9; ++shapes) {
     const detail::ProductForm how{.left = static_cast<Shape>(shapes % 3),
-                              .right = static_cast<Shape>(shapes / 3),
-                              .result = static_cast<Shape>((shapes + shapes / 3) % 3)};
+                                  .right = static_cast<Shape>(shapes / 3),
+                                  .result = static_cast<Shape>((shapes + shapes / 3) % 3)};
     const Matrix a = masked(normals(131, 131, 1), how.left);
     const Matrix b = masked(normals(131, 131, 2), how.right);
     const Matrix expected = masked(product(a, b), how.result);
@@ -159,7 +159,7 @@ TEMPLATE_TEST_CASE("vector exp and log are good to a few units in the last place
   const Matrix powers = mapped(exponents, [](double x) { return std::exp(x); });
   on_every_instruction_set([&] {
     CHECK(gap(through(exponents, false).cwiseQuotient(powers), affine(powers, 0, 1)) <= 3 * unit);
-    for (const Matrix& x : {Operand<T>(powers).matrix(), Operand<T>(grid(1000, 0.6, 1.5)).matrix()}) {
+    for (const Matrix& x : {Operand<T>(powers).matrix(), Operand<T>(grid(1001, 0.6, 1.5)).matrix()}) {
       CHECK(gap(through(x, true).cwiseQuotient(mapped(x, [](double v) { return std::log(v); })), affine(x, 0, 1)) <=
             3 * unit);
     }

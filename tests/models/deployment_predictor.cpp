@@ -39,7 +39,7 @@ TEST_CASE("a Predictor's slopes are central differences in the units of the data
       Slopes slopes;
       subject.predictor.gradient(points().row(i), slopes);
       // Five points, with a step that balances rounding against truncation.
-      const double step = subject.is_float ? 3e-2 : 2e-4;
+      const double step = subject.is_float ? 3e-2 : 5e-5;
       const Index outputs = subject.expected.mean.cols();
       Slopes differences{Matrix::Zero(outputs, 3), Matrix::Zero(outputs, 3)};
       for (Index d = 0; d < 3; ++d) {

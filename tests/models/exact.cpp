@@ -86,6 +86,40 @@ TEST_CASE("a fitted sum is predicted term by term") {
              WithinRel(0.5 - narrowed(all.inner(cross, cross))(0), 1e-10));
 }
 
+TEST_CASE("a factor with a fixed variance leaves the amplitude to another") {
+  const auto [x, f, y] = smooth_sample(40, 1, 0.1);
+  const Matrix large = affine(y, 1e4);
+  const auto evidence = [&, &inputs = x](const Parameter& variance) {
+    return ExactGP{RBF{} * Matern32{.variance = variance}, ZeroMean{}, Gaussian{}}.fit(inputs, large).objective;
+  };
+  CHECK_THAT(evidence(fixed(1.0)), WithinAbs(evidence({}), 1e-3));
+}
+
+TEST_CASE("what was learned keeps its meaning when it is fixed or reused") {
+  const auto [near, f, y] = smooth_sample(30, 1, 0.1);
+  const Matrix x = affine(near, 1, 1000);
+  ExactGP gp{RBF{}, LinearMean{}, Gaussian{}};
+  gp.condition(x, y);
+  const Matrix origin = gp.get("mean.origin");
+  gp.fix("mean.intercept");
+  gp.fit(x, y);
+  CHECK(gap(gp.get("mean.origin"), origin) == 0);
+
+  ExactGP other{gp.kernel(), ZeroMean{}, Gaussian{}};
+  other.condition(x, y);
+  CHECK(gap(other.get("kernel.lengthscale"), gp.get("kernel.lengthscale")) == 0);
+  CHECK_THROWS_AS(gp.set("inputs.centre", {0.0, 0.0, 0.0}), InputError);
+}
+
+TEST_CASE("a period stays in its narrow optimum under a strong trend") {
+  const Matrix x = grid(400, 0, 50);
+  const Matrix y = mapped(x, [](double t) { return 0.03 * t * t + std::sin(2 * std::numbers::pi * t); }) +
+                   affine(normals(400, 1, 3), 0.2);
+  ExactGP gp{RBF{} + Periodic{}, ConstantMean{}, Gaussian{}};
+  gp.fit(x, y);
+  CHECK_THAT(gp.get("kernel.1.period")(0), WithinAbs(1, 2e-3));
+}
+
 TEST_CASE("target columns whose scales differ by a million are both learned") {
   const auto [x, f, y] = smooth_sample(80, 2, 0.05);
   const Matrix other = mapped(column_of(x, 1), [](double v) { return std::cos(1.5 * v); });

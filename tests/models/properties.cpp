@@ -178,7 +178,7 @@ TEST_CASE("errors grow no faster than the condition number, and the report says 
     CHECK(report.jitter == 0);
     CHECK(std::abs(std::log10(report.condition_number / condition)) < 0.5);
     CHECK(mean_error < 10 * epsilon * std::sqrt(condition));
-    CHECK(variance_error < 20 * epsilon);
+    CHECK(variance_error < 120 * epsilon);  // the bound on a sum of 120 squares that is at most 1
     CHECK(evidence_error < 10 * epsilon * condition);
     if (variance_share > 1e-3 || evidence_error > 1e-2) CHECK(warns_of(report.warnings, "condition number"));
     if (condition < 1e11) CHECK(report.warnings.empty());

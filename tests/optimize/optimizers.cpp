@@ -106,7 +106,7 @@ TEST_CASE("a plateau ends a schedule early, and a steady gain does not") {
     Schedule schedule = Schedule::of_length(30000, 1);
     while (!schedule.done()) schedule.advance(slope * static_cast<double>(schedule.step));
     CHECK(schedule.levelled == (slope == 0));
-    CHECK((slope == 0 ? schedule.step < 10000 : schedule.step == 30000));
+    CHECK((slope == 0 ? schedule.step < 20000 : schedule.step == 30000));
   }
 }
 

@@ -64,11 +64,13 @@ struct SharedData {
   Eigen::VectorXd y{};
 };
 
-/// The whole data set `name`, whose last column is the target.
-inline SharedData shared_data(const std::string& name) {
-  const Eigen::MatrixXd table = read_numeric_csv(shared_file("data/" + name + ".csv"));
+/// The last column is the target.
+inline SharedData read_data(const std::filesystem::path& path) {
+  const Eigen::MatrixXd table = read_numeric_csv(path);
   return {.X = table.leftCols(table.cols() - 1), .y = table.col(table.cols() - 1)};
 }
+
+inline SharedData shared_data(const std::string& name) { return read_data(shared_file("data/" + name + ".csv")); }
 
 struct SharedSplit {
   Eigen::MatrixXd X_train{};
@@ -78,9 +80,9 @@ struct SharedSplit {
 };
 
 /// Line `split` (from zero) of NAME.splits.txt lists the test rows. The other rows train, in the order of the file.
-inline SharedSplit shared_split(const std::string& name, int split = 0) {
-  const auto [X, y] = shared_data(name);
-  const auto lines = read_number_lines(shared_file("data/" + name + ".splits.txt"));
+inline SharedSplit read_split(const std::filesystem::path& folder, const std::string& name, int split) {
+  const auto [X, y] = read_data(folder / (name + ".csv"));
+  const auto lines = read_number_lines(folder / (name + ".splits.txt"));
   std::vector<bool> held_out(static_cast<std::size_t>(y.size()));
   std::vector<Eigen::Index> train;
   std::vector<Eigen::Index> test;
@@ -93,6 +95,10 @@ inline SharedSplit shared_split(const std::string& name, int split = 0) {
   }
   const auto columns = Eigen::seqN(0, X.cols());
   return {.X_train = X(train, columns), .y_train = y(train), .X_test = X(test, columns), .y_test = y(test)};
+}
+
+inline SharedSplit shared_split(const std::string& name, int split = 0) {
+  return read_split(shared_file("data/" + name + ".csv").parent_path(), name, split);
 }
 
 }  // namespace gpstack::test

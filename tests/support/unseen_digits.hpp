@@ -27,8 +27,10 @@ struct DigitScores {
   /// The mean gap between confidence and accuracy, over ten bins of confidence.
   double calibration_error{};
   double log_likelihood{};
-  /// Of the held-out 7 to 9 against the held-out 0 to 6: by the variance of f, and by 1 − the largest probability.
-  double auroc_by_variance{};
+  /// Of the held-out 7 to 9 against the held-out 0 to 6: by the epistemic variance, by the variance of f, and by 1 − the
+  /// largest probability.
+  double auroc_by_epistemic{};
+  double auroc_by_latent{};
   double auroc_by_confidence{};
 };
 
@@ -57,9 +59,10 @@ class UnseenDigits {
     for (Index i = 0; i < x_.rows(); ++i) one_hot_(i, static_cast<Index>(y_(i))) = 1;
   }
 
-  /// It has no variance, so that score is 0.5.
+  /// It has no variance, so those scores are 0.5.
   DigitScores plain_network(std::uint64_t seed) const {
-    return score(network(seed).predict(test_x_), Matrix::Zero(test_x_.rows(), 1));
+    const Matrix none = Matrix::Zero(test_x_.rows(), 1);
+    return score(network(seed).predict(test_x_), none, none);
   }
 
   /// An exact regression of the one-hot labels on the network's hidden layer.
@@ -69,8 +72,7 @@ class UnseenDigits {
     const Matrix test_h = frozen.hidden(test_x_);
     ExactGP gp{RBF{.lengthscale = radius_of(h)}, ConstantMean{}, Gaussian{}};
     gp.fit(h, one_hot_);
-    const Prediction prediction = gp.predict(test_h);
-    return score(chances_of_being_largest(prediction), prediction.epistemic);
+    return score_regression(gp.predict(test_h));
   }
 
   DigitScores frozen_softmax(std::uint64_t seed) const {
@@ -79,11 +81,14 @@ class UnseenDigits {
     return classify(RBF{.lengthscale = radius_of(h)}, {.depth = 1, .inducing = 100}, h, frozen.hidden(test_x_), seed);
   }
 
-  /// No layer narrows, and one spread serves all pixels.
-  DigitScores joint(std::uint64_t seed) const {
-    const double spread = radius_of(x_) / 8;
-    const Warp kernel{Network{.widths = {64, 64}, .spread = spread}, RBF{.lengthscale = 8.0}};
-    return classify(kernel, {.depth = 1, .inducing = 100}, x_, test_x_, seed);
+  DigitScores joint_regression(std::uint64_t seed) const {
+    DeepGP<AnyKernel, ConstantMean, Gaussian, float> gp{warp(), {}, {}, {.depth = 1, .inducing = 100}};
+    gp.fit(x_, one_hot_, schedule(seed));
+    return score_regression(gp.predict(test_x_));
+  }
+
+  DigitScores joint_softmax(std::uint64_t seed) const {
+    return classify(warp(), {.depth = 1, .inducing = 100}, x_, test_x_, seed);
   }
 
   DigitScores on_pixels(Index depth, std::uint64_t seed) const {
@@ -91,6 +96,15 @@ class UnseenDigits {
   }
 
  private:
+  static FitOptions schedule(std::uint64_t seed) {
+    return {.steps = 1500, .batch = 128, .rate = 0.02, .natural_rate = 0.1, .seed = seed};
+  }
+
+  /// No layer narrows, and one spread serves all pixels.
+  AnyKernel warp() const {
+    return Warp{Network{.widths = {64, 64}, .spread = radius_of(x_) / 8}, AnyKernel(RBF{.lengthscale = 8.0})};
+  }
+
   /// The root mean squared distance from the centre.
   static double radius_of(const Matrix& x) {
     return (x.rowwise() - x.colwise().mean()).norm() / std::sqrt(static_cast<double>(x.rows()));
@@ -118,14 +132,20 @@ class UnseenDigits {
   DigitScores classify(const AnyKernel& kernel, const DeepOptions& layers, const Matrix& x, const Matrix& test_x,
                        std::uint64_t seed) const {
     DeepGP<AnyKernel, ConstantMean, Softmax, float> gp{kernel, {}, {}, layers};
-    gp.fit(x, y_, {.steps = 1500, .batch = 128, .rate = 0.02, .natural_rate = 0.1, .seed = seed});
-    return score(gp.predict(test_x).mean, gp.predict_f(test_x).variance);
+    gp.fit(x, y_, schedule(seed));
+    const Prediction prediction = gp.predict(test_x);
+    return score(prediction.mean, prediction.epistemic, gp.predict_f(test_x).variance);
   }
 
-  DigitScores score(const Matrix& probabilities, const Matrix& variances) const {
+  DigitScores score_regression(const Prediction& prediction) const {
+    return score(chances_of_being_largest(prediction), prediction.epistemic, prediction.epistemic);
+  }
+
+  DigitScores score(const Matrix& probabilities, const Matrix& epistemic, const Matrix& latent) const {
     constexpr Index bins = 10;
     struct {
-      std::vector<double> variance{};
+      std::vector<double> epistemic{};
+      std::vector<double> latent{};
       std::vector<double> doubt{};
     } seen, unseen;
     Vector gaps = Vector::Zero(bins);
@@ -136,7 +156,8 @@ class UnseenDigits {
       Index choice = 0;
       const double confidence = probabilities.row(i).maxCoeff(&choice);
       auto& group = label < classes ? seen : unseen;
-      group.variance.push_back(variances.row(i).mean());
+      group.epistemic.push_back(epistemic.row(i).sum());
+      group.latent.push_back(latent.row(i).sum());
       group.doubt.push_back(1 - confidence);
       if (label >= classes) continue;
       const auto hit = static_cast<double>(choice == label);
@@ -145,7 +166,7 @@ class UnseenDigits {
       gaps(std::min(static_cast<Index>(confidence * bins), bins - 1)) += confidence - hit;
     }
     const auto count = static_cast<double>(seen.doubt.size());
-    return {correct / count, gaps.cwiseAbs().sum() / count, logs / count, auroc(seen.variance, unseen.variance),
+    return {correct / count, gaps.cwiseAbs().sum() / count, logs / count, auroc(seen.epistemic, unseen.epistemic), auroc(seen.latent, unseen.latent),
             auroc(seen.doubt, unseen.doubt)};
   }
 

@@ -5,6 +5,7 @@
 #include <compare>
 #include <limits>
 
+#include "gpstack/core/special.hpp"
 #include "gpstack/core/tape.hpp"
 #include "gpstack/core/types.hpp"
 
@@ -30,23 +31,6 @@ struct Reverse {
     return tape != nullptr ? Reverse{tape, tape->record(a.node, da, b.node, db)} : Reverse{};
   }
 };
-
-/// ψ(x) for x > 0: the recurrence up to 12, then the asymptotic series.
-inline double digamma(double x) {
-  double sum = 0;
-  while (x < 12) sum -= 1 / x++;
-  const double u = 1 / (x * x);
-  return sum + std::log(x) - 0.5 / x - u * (1. / 12 - u * (1. / 120 - u * (1. / 252 - u * (1. / 240 - u / 132))));
-}
-
-/// log Γ(x) for x > 0, likewise. std::lgamma writes a global variable, which is a race between threads.
-inline double log_gamma(double x) {
-  double product = 1;
-  while (x < 12) product *= x++;
-  const double u = 1 / (x * x);
-  const double series = (1. / 12 - u * (1. / 360 - u * (1. / 1260 - u * (1. / 1680 - u / 1188)))) / x;
-  return (x - 0.5) * std::log(x) - x + 0.9189385332046727 + series - std::log(product);
-}
 
 /// A number with derivatives. Its functions are found by argument-dependent lookup: write `using std::exp; exp(x)`.
 template <class Mode>

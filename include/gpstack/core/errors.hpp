@@ -90,9 +90,16 @@ inline std::string rounded(double value, int significant = 4) {
   return {first, std::to_chars(first, first + digits.size(), value, std::chars_format::general, significant).ptr};
 }
 
+inline constexpr std::string_view error_prefix = "gpstack: ";
+
+/// A message that is to go inside another.
+inline std::string_view without_prefix(std::string_view message) {
+  return message.substr(message.starts_with(error_prefix) ? error_prefix.size() : 0);
+}
+
 template <class Kind = InputError, Printable... Pieces>
 [[noreturn]] void fail(const Pieces&... pieces) {
-  throw_joined<Kind>({"gpstack: ", pieces...});
+  throw_joined<Kind>({error_prefix, pieces...});
 }
 
 }  // namespace detail

@@ -39,7 +39,7 @@ class Parameter {
   // Parts are made of parameters and passed by value, and inlining all those copies would slow a user's build.
   [[gnu::noinline]] Parameter(const Parameter&) = default;
   [[gnu::noinline]] Parameter(Parameter&&) noexcept = default;
-  [[gnu::noinline]] Parameter& operator=(const Parameter&) = default;
+  [[gnu::noinline]] Parameter& operator=(const Parameter& other) { return *this = Parameter(other); }
   [[gnu::noinline]] Parameter& operator=(Parameter&&) noexcept = default;
   [[gnu::noinline]] ~Parameter() = default;
 
@@ -74,6 +74,9 @@ class Parameter {
   }
   void measure_in(double unit) { measure_in(detail::one_by_one(unit)); }
 
+  /// Keeps today's value through a fresh start, as if the user had given it.
+  void pin() { given_ = Matrix(value_); }
+
   /// Keeps a redundant parameter from being learned.
   void hold(bool held = true) { held_ = held; }
 
@@ -84,7 +87,7 @@ class Parameter {
   Matrix& given() { return given_; }
   const Matrix& given() const { return given_; }
   /// Forgets what was guessed or learned.
-  void restart() { value_ = given_; }
+  void restart() { value_ = Matrix(given_); }
 
   double unit(Index row, Index col) const { return broadcast(unit_, row, col, 1); }
   double centre(Index row, Index col) const { return broadcast(centre_, row, col, 0); }

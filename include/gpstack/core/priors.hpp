@@ -7,12 +7,6 @@
 #include "gpstack/core/autodiff.hpp"
 
 namespace gpstack {
-namespace detail {
-
-/// log √(2π)
-inline constexpr double log_root_two_pi = 0.9189385332046727;
-
-}  // namespace detail
 
 namespace prior {
 

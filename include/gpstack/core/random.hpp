@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <numbers>
 
+#include "gpstack/core/special.hpp"
 #include "gpstack/core/types.hpp"
 
 namespace gpstack::detail {
@@ -78,22 +79,6 @@ inline Index permuted(Index position, Index count, std::uint64_t key) {
     }
   } while (x >= static_cast<std::uint64_t>(count));
   return static_cast<Index>(x);
-}
-
-inline double normal_cdf(double z) { return 0.5 * std::erfc(-z / std::numbers::sqrt2); }
-inline double normal_pdf(double z) { return std::exp(-0.5 * z * z) * std::numbers::inv_sqrtpi / std::numbers::sqrt2; }
-
-/// Newton's method on log Φ, which is concave, so it converges from the left.
-inline double normal_quantile(double probability) {
-  const double tail = std::min(probability, 1 - probability);
-  double z = -std::sqrt(-2 * std::log(tail));
-  for (int iteration = 0; iteration < 50; ++iteration) {
-    const double cdf = normal_cdf(z);
-    const double step = std::log(tail / cdf) * cdf / normal_pdf(z);
-    z += step;
-    if (std::abs(step) < 1e-10) break;
-  }
-  return probability > 0.5 ? -z : z;
 }
 
 /// `count` standard normal draws in `dimensions` columns that stand in for the whole distribution: a Latin hypercube

@@ -117,6 +117,19 @@ decltype(auto) to_matrix(const E& expression) {
   }
 }
 
+/// Eigen's own `resize`, and so an assignment of another size, frees before it allocates: if the allocation then fails,
+/// the memory is freed twice. Assigning a temporary is safe.
+template <Dense M>
+void resize(M& matrix, Index rows, Index cols = 1) {
+  if (matrix.size() != rows * cols) matrix = M();
+  matrix.resize(rows, cols);
+}
+template <Dense M>
+void set_zero(M& matrix, Index rows, Index cols = 1) {
+  resize(matrix, rows, cols);
+  view(matrix).fill(0);
+}
+
 // Each kind of Eigen expression adds a tenth of a second to every user's build, so the library keeps to a few.
 [[gnu::noinline]] inline Matrix copy_of(View<const double> from) {
   Matrix copy(from.rows, from.cols);

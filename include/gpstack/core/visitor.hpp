@@ -23,6 +23,8 @@ struct Role {
   /// How far a positive parameter is searched, in multiples of its unit, unless the user gives bounds.
   double lowest{1e-8};
   double highest{1e8};
+  /// The length of a cycle, which is searched by the phase that it gives across the data.
+  bool period{};
   /// Never learned.
   bool constant{};
   /// Saved, but neither printed nor listed.
@@ -41,6 +43,8 @@ inline constexpr Role positive{.sign = Role::Sign::positive};
 inline constexpr Role weight{.about = Role::About::inputs};
 inline constexpr Role length{
     .sign = Role::Sign::positive, .about = Role::About::inputs, .lowest = 1e-6, .highest = 1e6};
+inline constexpr Role period{
+    .sign = Role::Sign::positive, .about = Role::About::inputs, .lowest = 1e-6, .highest = 1e6, .period = true};
 inline constexpr Role variance{
     .sign = Role::Sign::positive, .about = Role::About::outputs, .lowest = 1e-12, .highest = 1e30};
 /// A variance that may be fixed at zero.

@@ -20,8 +20,7 @@ void for_each_field(S& schedule, const Visit& visit) {
   visit("levelled", schedule.levelled);
   visit("caution", schedule.caution);
   visit("window_sum", schedule.window_sum);
-  visit("best_window", schedule.best_window);
-  visit("idle_windows", schedule.idle_windows);
+  visit("last_window", schedule.last_window);
 }
 
 inline Schedule read_schedule(const SectionReader& in) {

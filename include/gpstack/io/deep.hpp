@@ -111,7 +111,7 @@ std::shared_ptr<DeepState<T>> read_stack(const DeepState<T>& receiver, const Sec
   state->shared_kernel = receiver.shared_kernel;
   state->embedding = receiver.embedding;
   check_structure(*state, in);
-  state->draw_count = in.has("draws") ? in.count("draws", 1, 100000) : 128;  // the format's default, for good
+  state->draw_count = in.has("draws") ? in.count("draws", 1, most_draws) : 128;  // the format's default, for good
   if (in.has("started_on_rows")) state->started_on_rows = in.count("started_on_rows");
   begin_reading_layers(*state, state->layers, state->draw_count, in);
   state->initialize();

@@ -13,15 +13,15 @@
 namespace gpstack {
 namespace detail {
 
-/// Whether a kernel has parameters that set its size, and whether the user gave any.
-enum class Amplitude : std::uint8_t { none, unset, given };
+/// Whether a kernel has parameters that set its size, and what the user said of them.
+enum class Amplitude : std::uint8_t { none, unset, fixed, given };
 
 inline Amplitude amplitude_of(const AnyKernel& kernel) {
   Amplitude amplitude = Amplitude::none;
   for (const Named& entry : parameters_of(kernel)) {
     if (entry.role.about != Role::About::outputs) continue;
-    if (entry.parameter->is_given()) return Amplitude::given;
-    amplitude = Amplitude::unset;
+    const Amplitude given = entry.parameter->rules().fixed ? Amplitude::fixed : Amplitude::given;
+    amplitude = std::max(amplitude, entry.parameter->is_given() ? given : Amplitude::unset);
   }
   return amplitude;
 }
@@ -88,9 +88,9 @@ class Composition {
     return hidden;
   }
 
-  /// The first part whose variance is given, or else the first with this kind of amplitude, or else the first.
-  std::size_t leading_part(Amplitude otherwise) const {
-    for (const Amplitude wanted : {Amplitude::given, otherwise}) {
+  /// The first part with the most wanted kind of amplitude, or else the first.
+  std::size_t leading_part(std::initializer_list<Amplitude> kinds) const {
+    for (const Amplitude wanted : kinds) {
       for (std::size_t n = 0; n < parts_.size(); ++n) {
         if (amplitude_of(parts_[n]) == wanted) return n;
       }
@@ -165,7 +165,8 @@ class Sum : public detail::Composition {
       // Only the overall size is redundant in a product: one term is held, and the others are learned relative to it.
       shared.variance = shared.variance_unit = 1;
     }
-    const std::size_t anchor = leading_part(detail::Amplitude::none);
+    const std::size_t anchor =
+        leading_part({detail::Amplitude::given, detail::Amplitude::fixed, detail::Amplitude::none});
     initialize_parts(std::move(shared), [&](std::size_t n) { return start.carries_variance || n != anchor; });
   }
 
@@ -192,7 +193,8 @@ class Sum : public detail::Composition {
   }
 };
 
-/// k = Π factors. One factor carries the variance: the first whose variance is given, or else the first that has one.
+/// k = Π factors. One factor carries the variance: the first whose variance is given and not fixed, or else the
+/// first whose variance is unset.
 class Product : public detail::Composition {
  public:
   explicit Product(std::vector<AnyKernel> factors);
@@ -209,7 +211,8 @@ class Product : public detail::Composition {
   }
 
   void initialize(const KernelStart& start) {
-    const std::size_t carrier = leading_part(detail::Amplitude::unset);
+    using enum detail::Amplitude;
+    const std::size_t carrier = leading_part({given, unset, fixed});
     initialize_parts(start, [&](std::size_t n) { return start.carries_variance && n == carrier; });
   }
 

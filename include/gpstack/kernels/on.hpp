@@ -27,7 +27,7 @@ class On {
   void initialize(const KernelStart& start) {
     check_columns(start);
     KernelStart chosen = start;
-    chosen.inputs.resize(start.inputs.rows(), width());
+    detail::resize(chosen.inputs, start.inputs.rows(), width());
     select(view(start.inputs), view(chosen.inputs));
     chosen.scales = Scales::standard(width());
     for (Index d = 0; d < width(); ++d) {

@@ -24,7 +24,7 @@ struct Periodic {
   void visit(const Visitor& visitor) {
     visitor("variance", variance, role::variance);
     visitor("lengthscale", lengthscale, role::length);
-    visitor("period", period, role::length);
+    visitor("period", period, role::period);
     visitor("origin", origin, role::origin);
   }
   static std::string describe() { return "periodic"; }
@@ -45,7 +45,7 @@ struct Periodic {
       period.start_at(guess);
     }
     period.measure_in(start.scales.spread);
-    origin.mutable_value() = start.scales.centre;
+    origin.mutable_value() = Matrix(start.scales.centre);
   }
   Index feature_count() const { return 2 * origin.size(); }
 

@@ -41,7 +41,7 @@ struct Polynomial {
     offset.start_at(1);
     offset.measure_in(1);
     offset.hold(!offset.is_given());
-    origin.mutable_value().setZero(start.columns(), 1);
+    detail::set_zero(origin.mutable_value(), start.columns());
   }
   Index feature_count() const { return origin.size(); }
 

@@ -54,7 +54,7 @@ struct SpectralMixture {
     if (!frequency.is_set()) frequency.start_at(starting_frequencies(start));
     for (Index i = 0; i < spreads.size(); ++i) spreads(i) = 1 / (detail::two_pi * spreads(i));
     frequency.measure_in(spreads);
-    origin.mutable_value() = start.scales.centre;
+    origin.mutable_value() = Matrix(start.scales.centre);
   }
   Index feature_count() const { return components * width(); }
 

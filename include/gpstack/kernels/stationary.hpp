@@ -19,7 +19,7 @@ struct ScaledInputs {
     check_count(lengthscale, start.name("lengthscale"), start.columns(), "input column");
     lengthscale.start_at(start.scales.spread * (start.lengthscale * twin_factor(start.twin)));
     lengthscale.measure_in(start.scales.spread);
-    origin.mutable_value() = start.scales.centre;
+    origin.mutable_value() = Matrix(start.scales.centre);
   }
 
   template <Precision T>

@@ -72,14 +72,24 @@ concept Likelihood =
 
 namespace detail {
 
+template <class L>
+concept HasGaussianNoise = requires(const L& likelihood) {
+  { likelihood.gaussian_noise() } -> std::same_as<const Parameter&>;
+};
+template <class L>
+concept HasCurvature = requires(const L& likelihood) { likelihood.curvature(0.0, 0.0); };
+template <class L>
+concept Classifies = requires { requires L::classifier; };
+template <class L>
+concept TakesKnownNoise = requires { requires L::takes_known_noise; };
+
 template <Likelihood L>
 inline constexpr LikelihoodTraits traits_of{
-    .gaussian = requires(const L& l){{l.gaussian_noise()} -> std::same_as<const Parameter&>;
-}
-, .laplace = requires(const L& l) { l.curvature(0.0, 0.0); }, .classifier = requires { requires L::classifier; },
+    .gaussian = HasGaussianNoise<L>,
+    .laplace = HasCurvature<L>,
+    .classifier = Classifies<L>,
     .has_cdf = HasCdf<L> || HasExpectedCdf<L> || HasMixtureCdf<L> || HasGaussians<L>,
-    .takes_known_noise = requires { requires L::takes_known_noise; }
-};  // namespace gpstack
+    .takes_known_noise = TakesKnownNoise<L>};
 
 /// Its targets are whole numbers from zero.
 template <class L>

@@ -66,7 +66,7 @@ class DeepGP : public LayeredModel<L, T> {
   template <Dense X, Targets Y>
   detail::IndexedRows batch_of(const X& x, const Y& y) const {
     detail::Data data = detail::data_for<L>(x, y);
-    const detail::Head& head = this->ready("elbo").head;
+    const detail::Head& head = this->ready("elbo or objective").head;
     detail::check_inputs(view(data.x), head.inputs());
     head.check_targets(data.y);
     return detail::IndexedRows::all_of(std::move(data));

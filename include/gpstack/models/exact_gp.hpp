@@ -59,8 +59,8 @@ class ExactGP : public Model<L> {
 
   /// The posterior covariance of f between all rows of X.
   template <Dense X>
-  Matrix covariance_f(const X& x, Index output = 0) const {
-    return ready_state("covariance_f").covariance(detail::to_matrix(x), output);
+  Matrix covariance_f(const X& x, Index latent = 0) const {
+    return ready_state("covariance_f").covariance(detail::to_matrix(x), latent);
   }
 
   /// What the other rows predict for each training row, at the current parameters.
@@ -76,8 +76,14 @@ class ExactGP : public Model<L> {
   Matrix training_targets() const { return ready_state("training_targets").data->y; }
   /// What is on the diagonal beyond the noise, as a share of the prior variance.
   double jitter() const { return ready_state("jitter").solution->jitter; }
-  /// A copy, with its current values.
-  K kernel() const { return *state()->kernel.template as<K>(); }
+  /// A copy, whose current values are its starting values in any other model.
+  K kernel() const {
+    K copy = *state()->kernel.template as<K>();
+    for (const detail::Named& entry : detail::parameters_of(copy)) {
+      if (entry.learned() || entry.parameter->rules().fixed) entry.parameter->pin();
+    }
+    return copy;
+  }
 
  private:
   std::shared_ptr<const State> state() const {

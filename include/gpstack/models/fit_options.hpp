@@ -46,7 +46,8 @@ struct FitOptions {
   std::optional<Index> batch{};
   /// Adam's largest step size.
   std::optional<double> rate{};
-  /// The largest natural-gradient step for the last layer's q, at most 1. With 0, Adam learns that too.
+  /// The largest natural-gradient step for the last layer's q, at most 1. With 0, the default under the
+  /// predictive objective, Adam learns that too.
   std::optional<double> natural_rate{};
   Objective objective{Objective::elbo};
   /// Further fits from other starting values. The best is kept.
@@ -54,6 +55,15 @@ struct FitOptions {
   std::uint64_t seed{};
   std::optional<Validation> validation{};
   ProgressCallback progress{};
+};
+
+struct ElboOptions {
+  /// Independent passes through the hidden layers to average. Unset, about 16,000 rows' worth. Depth 1 is exact.
+  std::optional<Index> draws{};
+  std::uint64_t seed{};
+  /// If the rows are a batch of this many, the result estimates the ELBO of them all.
+  std::optional<Index> total_rows{};
+  Objective objective{Objective::elbo};
 };
 
 enum class Stop : std::uint8_t {

@@ -31,8 +31,8 @@ struct KeptScales {
     visitor("spread", spread, {.sign = Role::Sign::positive, .constant = true, .hidden = true});
   }
   void keep(const Scales& scales) {
-    centre.mutable_value() = scales.centre;
-    spread.mutable_value() = scales.spread;
+    centre.mutable_value() = Matrix(scales.centre);
+    spread.mutable_value() = Matrix(scales.spread);
   }
   Scales get() const { return {copy_of(entries(centre.value())), copy_of(entries(spread.value()))}; }
 };

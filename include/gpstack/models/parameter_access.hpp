@@ -36,7 +36,11 @@ inline std::unique_ptr<ModelState> changed(const ModelState& state, FunctionRef<
 inline void assign(const Named& entry, const Parameter& from) {
   Parameter& to = *entry.parameter;
   const Rules& rules = from.rules();
-  if (from.is_set()) to.mutable_value() = to.given() = from.value();
+  if (entry.role.hidden && to.is_set()) check_shape(from, entry.name, to.value().rows(), to.value().cols());
+  if (from.is_set()) {
+    to.given() = Matrix(from.value());
+    to.restart();
+  }
   to.rules().fixed |= rules.fixed;
   to.rules().positive |= rules.positive;
   if (rules.prior) to.rules().prior = rules.prior;
@@ -55,6 +59,11 @@ inline Evaluation evaluation_of(const ModelState& state, double value, Vector gr
     view(derivative).assign(Gradient{gradient.data()}.matrix(*entry.parameter));
   }
   return result;
+}
+
+inline double log_prior_of(const ModelState& state) {
+  Vector unused = Vector::Zero(state.gradient_size);
+  return inspect(state).log_prior({unused.data()});
 }
 
 inline std::string summary_of(const Matrix& value) {

@@ -63,7 +63,7 @@ inline Matrix map_targets(const ModelState& state, const Matrix& x,
 
 inline void resize(Prediction& prediction, Index rows, Index outputs) {
   for (Matrix* member : {&prediction.mean, &prediction.variance, &prediction.epistemic, &prediction.aleatoric}) {
-    member->resize(rows, outputs);
+    resize(*member, rows, outputs);
   }
 }
 

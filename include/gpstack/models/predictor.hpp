@@ -1,6 +1,7 @@
 // Predictions one point at a time, for control loops and optimisers.
 #pragma once
 
+#include <cmath>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -43,12 +44,15 @@ class Predictor {
   void mean(const X& x, Vector& result) {
     take(x);
     mean_here(result);
+    check(view(result));
   }
   /// Each member is 1 × outputs.
   template <Dense X>
   void predict(const X& x, Prediction& result) {
     take(x);
     predict_here(result);
+    check(view(result.mean));
+    check(view(result.variance));
   }
   template <Dense X>
   void gradient(const X& x, Slopes& slopes) {
@@ -59,6 +63,7 @@ class Predictor {
   void gradient(const X& x, Prediction& prediction, Slopes& slopes) {
     take(x);
     gradient_here(prediction, slopes);
+    for (const Matrix* part : {&prediction.mean, &prediction.variance, &slopes.mean}) check(view(*part));
   }
 
  private:
@@ -73,6 +78,12 @@ class Predictor {
       x_(d) = static_cast<double>(x.rows() == 1 ? x.derived().coeff(0, d) : x.derived().coeff(d, 0));
     }
     detail::check_finite(view(x_), "x");
+  }
+
+  /// A heavy-tailed likelihood may have an infinite variance, so only NaN is an error.
+  static void check(View<const double> result) {
+    if (!std::isnan(result.sum())) return;
+    detail::fail<NumericalError>("Predictor: the result is not a number; the kernel or the mean is undefined at x");
   }
 
   /// Runs every path once, so that the scratch has all the memory that they take.
@@ -107,7 +118,7 @@ class Predictor {
     const bool gaussian = head().likelihood->traits().gaussian;
     const detail::Beliefs beliefs = latents(!gaussian);
     if (!gaussian) write(beliefs, spare_);
-    result.resize(head().outputs());
+    detail::resize(result, head().outputs());
     for (Index o = 0; o < result.size(); ++o) {
       result(o) = gaussian ? Eigen::Map<const Vector>(beliefs.mean.col(o), draws_.rows()).mean() : spare_.mean(o);
     }
@@ -122,8 +133,8 @@ class Predictor {
   void gradient_here(Prediction& prediction, Slopes& slopes) {
     const Scratch::Frame frame(scratch_);
     const detail::FlushSubnormals flush;
-    slopes.mean.setZero(head().outputs(), x_.size());
-    slopes.variance.setZero(head().outputs(), x_.size());
+    detail::set_zero(slopes.mean, head().outputs(), x_.size());
+    detail::set_zero(slopes.variance, head().outputs(), x_.size());
     const Gradient unused{scratch_.array<double>(state_->shared_gradient_size).data()};
     state_->differentiate(view(x_), {&draws_}, scratch_, [&](detail::Beliefs beliefs, auto pull_back) {
       head().to_latents(view(x_), beliefs, scratch_);

@@ -101,10 +101,11 @@ class ModelState {
   Index shared_gradient_size{};
 };
 
+inline constexpr Index most_draws = 100000;
+
 /// One draw is the path through the means.
 inline Matrix base_draws(Index count, Index hidden_width) {
-  constexpr Index most = 100000;
-  if (count < 1 || count > most) fail("draws is ", count, "; give a number from 1 to ", most);
+  if (count < 1 || count > most_draws) fail("draws is ", count, "; give a number from 1 to ", most_draws);
   return balanced_normals(hidden_width > 0 ? count : 1, hidden_width, 0);
 }
 

@@ -132,8 +132,7 @@ class Channel {
       if (dynamic_cast<const FileError*>(&error) != nullptr) failure.kind = Kind::file;
     } catch (...) {  // NOLINT(bugprone-empty-catch): it has no message of its own
     }
-    constexpr std::string_view prefix = "gpstack: ";
-    message.copy(failure.text.data(), failure.text.size() - 1, message.starts_with(prefix) ? prefix.size() : 0);
+    without_prefix(message).copy(failure.text.data(), failure.text.size() - 1);
     return failure;
   }
 

@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <limits>
+#include <numbers>
 #include <vector>
 
 #include "gpstack/core/parameter_list.hpp"
@@ -10,12 +11,16 @@
 namespace gpstack::detail {
 
 /// One learned number. Its coordinate is log(value / unit) if it must be positive, and else (value − centre) / unit.
+///
+/// A 1% change in a period is half a turn after 50 cycles, so its logarithm would be far too coarse. Its coordinate u
+/// has softplus(−u) = the phase across two units: that is the logarithm for long periods, and the phase for short ones.
 struct Coordinate {
   double* value{};
   Index slot{};
   double unit{1};
   double centre{};
   bool logarithmic{};
+  bool period{};
   /// The user's bounds, on the value.
   double least{};
   double most{};
@@ -29,25 +34,44 @@ struct Coordinate {
         unit(entry.parameter->unit(row, col)),
         centre(entry.parameter->centre(row, col)),
         logarithmic(entry.logarithmic()),
+        period(entry.role.period),
         least(entry.parameter->rules().lower),
         most(entry.parameter->rules().upper) {
     // A parameter of the user's own has no known unit, so nothing short of overflow is ruled out.
     const bool known = entry.parameter->has_unit();
-    lower = !logarithmic || least > 0 ? of(least) : std::log(known ? entry.role.lowest : 1e-100);
-    upper = !logarithmic || std::isfinite(most) ? of(most) : std::log(known ? entry.role.highest : 1e100);
-    if (logarithmic && lower >= upper && least <= 0) lower = upper + std::log(entry.role.lowest);
-    if (lower >= upper && !std::isfinite(most)) upper = lower + std::log(entry.role.highest);
+    double from = least;
+    double to = most;
+    if (logarithmic && least <= 0) from = unit * (known ? entry.role.lowest : 1e-100);
+    if (logarithmic && !std::isfinite(most)) to = unit * (known ? entry.role.highest : 1e100);
+    if (logarithmic && from >= to && least <= 0) from = to * entry.role.lowest;
+    if (from >= to && !std::isfinite(most)) to = from * entry.role.highest;
+    lower = of(from);
+    upper = of(to);
   }
 
-  double of(double x) const { return logarithmic ? std::log(x / unit) : (x - centre) / unit; }
+  double of(double x) const {
+    if (period) return -phase(x) - std::log(-std::expm1(-phase(x)));
+    return logarithmic ? std::log(x / unit) : (x - centre) / unit;
+  }
   /// A variance that starts at zero has no logarithm, and starts just above it.
   double get() const { return logarithmic && *value == 0 ? std::min(upper, std::log(1e-6)) : of(*value); }
   /// A coordinate that has not moved keeps its value to the last bit: it may be a category's index.
   void set(double u) const {
-    if (u != of(*value)) *value = std::clamp(logarithmic ? unit * std::exp(u) : centre + unit * u, least, most);
+    if (u != of(*value)) *value = std::clamp(value_at(u), least, most);
   }
   /// The derivative with respect to the coordinate, from those with respect to values.
-  double slope(const double* gradient) const { return gradient[slot] * (logarithmic ? *value : unit); }
+  double slope(const double* gradient) const {
+    if (period) return gradient[slot] * *value * -std::expm1(-phase(*value)) / phase(*value);
+    return gradient[slot] * (logarithmic ? *value : unit);
+  }
+
+ private:
+  /// Its own inverse.
+  double phase(double length) const { return 4 * std::numbers::pi * unit / length; }
+  double value_at(double u) const {
+    if (period) return phase(std::max(-u, 0.0) + std::log1p(std::exp(-std::abs(u))));
+    return logarithmic ? unit * std::exp(u) : centre + unit * u;
+  }
 };
 
 inline void append_coordinates(std::vector<Coordinate>& coordinates, const Named& entry) {

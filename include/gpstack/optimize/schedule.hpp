@@ -1,6 +1,7 @@
 // The step size over a stochastic fit, and the rule that ends it.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <numbers>
@@ -11,11 +12,9 @@ namespace gpstack::detail {
 
 /// The rate is held while that pays, and then falls along a cosine, which averages the noise of the batches away.
 struct Schedule {
-  static constexpr Index window = 250;
-
   /// Steps done.
   Index step{};
-  /// The last step, and where the fall begins. A plateau brings both forward.
+  /// The last step, and where the fall begins. A plateau brings both forward, by at most a half.
   Index end{};
   Index decay_from{};
   /// The gain in the objective, from one window of steps to the next, below which it has levelled off; 0 for never.
@@ -25,14 +24,10 @@ struct Schedule {
   double caution{1};
 
   double window_sum{};
-  double best_window{-std::numeric_limits<double>::infinity()};
-  Index idle_windows{};
+  double last_window{-std::numeric_limits<double>::infinity()};
 
   static Schedule of_length(Index steps, double least_gain = 0) {
-    const char* hold = std::getenv("K_HOLD");
-    return {.end = steps,
-            .decay_from = static_cast<Index>(static_cast<double>(steps) * (hold ? std::atof(hold) : 0.333)),
-            .least_gain = least_gain};
+    return {.end = steps, .decay_from = steps / 3, .least_gain = least_gain};
   }
 
   bool done() const { return step >= end; }
@@ -47,13 +42,15 @@ struct Schedule {
 
   /// Counts a step, with the objective that it saw.
   void advance(double objective) {
+    const Index window = std::max<Index>(1, decay_from / 6);
     window_sum += objective;
     if (++step % window != 0) return;
-    const double mean = window_sum / window;
+    const double mean = window_sum / static_cast<double>(window);
     window_sum = 0;
-    idle_windows = mean > best_window + least_gain * static_cast<double>(idle_windows + 1) ? 0 : idle_windows + 1;
-    if (idle_windows == 0) best_window = mean;
-    if (least_gain > 0 && step < decay_from && idle_windows >= 2) {
+    // A large fall is no plateau: it is noise, which a longer schedule averages better.
+    const bool level = std::abs(mean - last_window) < least_gain;
+    last_window = mean;
+    if (level && step < decay_from && 2 * step >= decay_from) {
       decay_from = step;
       end = 3 * step;
       levelled = true;

@@ -8,18 +8,7 @@
 #include "gpstack/models/parameter_access.hpp"
 #include "gpstack/models/predict.hpp"
 
-namespace gpstack {
-
-struct ElboOptions {
-  /// Independent passes through the hidden layers to average. Unset, about 16,000 rows' worth. Depth 1 is exact.
-  std::optional<Index> draws{};
-  std::uint64_t seed{};
-  /// If the rows are a batch of this many, the result estimates the ELBO of them all.
-  std::optional<Index> total_rows{};
-  Objective objective{Objective::elbo};
-};
-
-namespace detail {
+namespace gpstack::detail {
 
 /// The mean over the draws. The gradient's is taken too, if it is wanted.
 template <Precision T>
@@ -33,7 +22,7 @@ double mean_elbo(const DeepState<T>& state, const IndexedRows& batch, const Elbo
   Elbo<T> elbo(state);
   Vector one;
   double sum = 0;
-  if (gradient != nullptr) gradient->setZero(state.gradient_size);
+  if (gradient != nullptr) set_zero(*gradient, state.gradient_size);
   for (Index draw = 0; draw < draws; ++draw) {
     const Estimate estimate{static_cast<double>(total) / static_cast<double>(rows), key_of(options.seed, draw, 1),
                             options.objective};
@@ -41,6 +30,14 @@ double mean_elbo(const DeepState<T>& state, const IndexedRows& batch, const Elbo
     if (gradient != nullptr) *gradient += one / static_cast<double>(draws);
   }
   return sum / static_cast<double>(draws);
+}
+
+/// What a fit reports: an estimate from the sample of its rows.
+template <Precision T>
+double final_objective(const DeepState<T>& state, const Summary& rows, const FitOptions& options) {
+  const Index draws = std::clamp<Index>(4096 / rows.sample.data.rows(), 1, 16);
+  return mean_elbo(state, rows.sample, {draws, options.seed, rows.rows, options.objective}, nullptr) +
+         log_prior_of(state);
 }
 
 template <Precision T>
@@ -108,5 +105,4 @@ void diagnose(const DeepState<T>& state, const Summary& rows, Index undone, FitR
   }
 }
 
-}  // namespace detail
-}  // namespace gpstack
+}  // namespace gpstack::detail

@@ -15,19 +15,22 @@ inline double knob(const char* name, double otherwise) {
 }
 
 inline Index hidden_width(Index inputs) { return std::min<Index>(inputs, 30); }
-inline Index inducing(Index /*rows*/) { return 100; }
+inline constexpr Index inducing = 100;
 /// In spreads of a column. Distances grow with the root of the number of columns.
-inline double lengthscale(Index columns) { return knob("K_LEN", 0.7) * std::sqrt(static_cast<double>(columns)); }
-inline double hidden_root() { return knob("K_ROOT", 1e-3); }
-inline double hidden_variance() { return knob("K_HVAR", 1); }
-inline double noise_share() { return knob("K_NOISE", 0.05); }
+inline double lengthscale(Index columns) { return 0.7 * std::sqrt(static_cast<double>(columns)); }
+inline constexpr double hidden_root = 1e-3;
+inline constexpr double noise_share = 0.05;
 
-inline Index batch(Index /*rows*/) { return 256; }
-inline const double rate = 0.02;
-inline const double natural_rate = 0.1;
-inline Index most_steps(Index /*rows*/) { return 6000; }
-/// In nats a row, over a window of steps.
-inline double least_gain() { return knob("K_GAIN", 0.002); }
+inline constexpr Index batch = 256;
+inline Index most_steps(Index rows) {
+  return static_cast<Index>(std::clamp(80 * std::sqrt(static_cast<double>(rows)), 4500.0, 16000.0));
+}
+/// A long schedule gets as far with smaller steps, and ends with less noise.
+inline double rate(Index steps) { return 0.02 / std::sqrt(std::clamp(static_cast<double>(steps) / 4500, 1.0, 4.0)); }
+inline constexpr double natural_rate = 0.1;
+/// In nats over a window of steps: about half the standard error of a sum over the rows.
+inline double least_gain(Index rows) { return 0.5 * std::sqrt(static_cast<double>(rows)); }
+inline constexpr Index validation_interval = 250;
 
 /// Paths through the hidden layers in a prediction.
 inline constexpr Index draws = 128;

@@ -60,7 +60,7 @@ class Elbo {
 
   /// The gradient is with respect to values. Its entries above the diagonal of a q_root mean nothing.
   double value_and_gradient(const IndexedRows& batch, const Estimate& estimate, Vector& gradient) {
-    if (gradient.size() != state_.gradient_size) gradient.setZero(state_.gradient_size);
+    if (gradient.size() != state_.gradient_size) set_zero(gradient, state_.gradient_size);
     if (state_.embedding) {
       Gradient{gradient.data()}.matrix(state_.embedding->mean).fill(0);
       Gradient{gradient.data()}.matrix(state_.embedding->variance).fill(0);
@@ -110,14 +110,14 @@ class Elbo {
     double total = 0;
     for (Index index = 0; index < std::max<Index>(1, divide_up(rows, round)); ++index) {
       const Range held = Range::piece(index, round, rows);
-      values_.setZero(divide_up(held.count, block));
+      set_zero(values_, divide_up(held.count, block));
       workers_.run(values_.size(), product_of(2, held.count, operations), [&](Index slot, Scratch& scratch) {
         const Range own = Range::piece(slot, block, held.count);
         values_(slot) = carry(batch, {held.first + own.first, own.count}, slot, estimate, gradient, scratch);
       });
       for (const double value : values_) total += value;
       if (gradient == nullptr) continue;
-      values_.setZero(std::ssize(tasks_));
+      set_zero(values_, std::ssize(tasks_));
       workers_.run(values_.size(), product_of(held.count + chunk, operations), [&](Index t, Scratch& scratch) {
         const Task task = tasks_[unsign(t)];
         sum_over_rows(task, held.count, index > 0, scratch);

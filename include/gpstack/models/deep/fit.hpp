@@ -9,10 +9,10 @@
 namespace gpstack::detail {
 
 /// Learned values are a poor start at other scales, or if they came from a small fraction of today's rows and too few
-/// to place the inducing points.
+/// to trust or to place the inducing points.
 template <Precision T>
 bool is_outgrown(const DeepState<T>& state, const Summary& rows) {
-  const Index wanted = state.layers.front().options.inducing.value_or(defaults::inducing(rows.rows));
+  const Index wanted = std::max(defaults::inducing, state.layers.front().options.inducing.value_or(0));
   return state.head.input_scales.get().differs_from(rows.inputs) ||
          state.head.target_scales.get().differs_from(rows.targets) ||
          (state.started_on_rows > 0 && state.started_on_rows < wanted && rows.rows >= 2 * state.started_on_rows);
@@ -45,16 +45,7 @@ void begin_run(DeepState<T>& state, Training& training, const Summary& rows, con
   training.first_moment = training.second_moment = Vector::Zero(state.gradient_size);
   training.schedule =
       options.steps ? Schedule::of_length(share_of_steps(*options.steps, training.run, options.restarts + Index{1}))
-                    : Schedule::of_length(defaults::most_steps(rows.rows),
-                                          defaults::least_gain() * static_cast<double>(rows.rows));
-}
-
-template <Precision T>
-double final_objective(const DeepState<T>& state, const Summary& rows, const FitOptions& options) {
-  const Index draws = std::clamp<Index>(4096 / rows.sample.data.rows(), 1, 16);
-  Vector unused = Vector::Zero(state.gradient_size);
-  return mean_elbo(state, rows.sample, {draws, options.seed, rows.rows, options.objective}, nullptr) +
-         inspect(state).log_prior({unused.data()});
+                    : Schedule::of_length(defaults::most_steps(rows.rows), defaults::least_gain(rows.rows));
 }
 
 template <Precision T>
@@ -78,12 +69,12 @@ std::shared_ptr<DeepState<T>> fit_deep(const DeepState<T>& before, TrainingRows&
   }
 
   while (true) {
-    const bool stopped = !Trainer<T>(*state, training, source, options).run(stopwatch);
+    const auto [stopped, objective] = Trainer<T>(*state, training, source, options).run(stopwatch);
     const Schedule& schedule = training.schedule;
     state->learned = state->learned || schedule.step > 0;
     report = {.converged = !stopped && schedule.levelled,
               .stop = stopped ? Stop::callback : (schedule.levelled ? Stop::converged : Stop::step_limit),
-              .objective = final_objective(*state, rows, options)};
+              .objective = objective};
     if (stopped && !(schedule.done() && training.run == options.restarts)) {
       state->stopped = std::make_shared<const Training>(training);
       break;

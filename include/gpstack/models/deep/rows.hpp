@@ -85,9 +85,9 @@ class RowsInMemory : public TrainingRows {
     const Index rows = data_.rows();
     size = std::min(size, rows);
     batch.ids.resize(unsign(size));
-    batch.data.x.resize(size, data_.x.rows());
-    batch.data.y.resize(size, data_.y.cols());
-    batch.data.known_noise.resize(data_.known_noise.size() > 0 ? size : 0, data_.y.cols());
+    resize(batch.data.x, size, data_.x.rows());
+    resize(batch.data.y, size, data_.y.cols());
+    resize(batch.data.known_noise, data_.known_noise.size() > 0 ? size : 0, data_.y.cols());
     if (size == 0) return 0;
     const Index per_epoch = rows / size;
     const std::uint64_t key = key_of(seed, step / per_epoch);

@@ -96,8 +96,8 @@ class StreamedRows : public TrainingRows {
     check_piece(position);
 
     if (at == 0) {
-      into.data.x.resize(size, inputs_);
-      into.data.y.resize(size, targets_);
+      resize(into.data.x, size, inputs_);
+      resize(into.data.y, size, targets_);
       into.data.known_noise.resize(0, 0);
       into.ids.resize(unsign(size));
     }

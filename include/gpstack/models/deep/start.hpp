@@ -89,7 +89,7 @@ class LayerStart {
   /// A count that was capped grows when the data has.
   void place_inducing(const Matrix& standard) {
     Parameter& z = layer_.inducing;
-    const Index wanted = std::min(layer_.options.inducing.value_or(defaults::inducing(total_rows_)), standard.rows());
+    const Index wanted = std::min(layer_.options.inducing.value_or(defaults::inducing), standard.rows());
     const Index size = std::max(wanted, layer_.size());
     // Values, gradient, Adam's moments and a copy to fall back on.
     check_memory(product_of(64, size, size + start_.columns(), width_ + 1),
@@ -136,6 +136,7 @@ class LayerStart {
     check_shape(layer_.skip, path_ + "skip", start_.columns(), width_);
     check_count(layer_.skip_origin, path_ + "skip_origin", start_.columns(), "input column");
     if (!layer_.skip.is_set() && total_rows_ == 0) fail(path_, "skip has no value; it must be inputs x width");
+    if (layer_.skip.is_given() && layer_.skip_origin.is_set()) layer_.skip_origin.pin();
     layer_.skip_origin.start_at(layer_.skip.is_given() ? Vector::Zero(start_.columns()) : start_.scales.centre);
     scale_rows<double>(view(projection), view(projection), inverse.data());
     layer_.skip.start_at(projection);
@@ -147,7 +148,7 @@ class LayerStart {
     const Index m = layer_.size();
     check_shape(layer_.q_mean, path_ + "q_mean", m, width_);
     check_shape(layer_.q_root, path_ + "q_root", m, m * width_);
-    if (!layer_.q_root.is_set()) layer_.q_root.start_at(identities(m, layer_.hidden ? defaults::hidden_root() : 1));
+    if (!layer_.q_root.is_set()) layer_.q_root.start_at(identities(m, layer_.hidden ? defaults::hidden_root : 1));
     if (layer_.q_mean.is_set()) return;
     layer_.q_mean.start_at(Matrix::Zero(m, width_));
     if (!layer_.hidden || layer_.has_skip() || total_rows_ == 0) return;

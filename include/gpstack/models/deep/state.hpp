@@ -10,6 +10,7 @@
 #include "gpstack/models/deep/embedding.hpp"
 #include "gpstack/models/deep/rows.hpp"
 #include "gpstack/models/deep/start.hpp"
+#include "gpstack/models/draws.hpp"
 #include "gpstack/optimize/schedule.hpp"
 
 namespace gpstack::detail {
@@ -114,15 +115,14 @@ void DeepState<T>::initialize(const Summary& rows, std::uint64_t seed) {
   ParameterList(*this).check();
   const Data& data = rows.sample.data;
   const Index known_latents = rows.rows == 0 ? layers.back().width() / std::max<Index>(head.targets(), 1) : 0;
-  head.initialize({.targets = data.y, .noise_share = defaults::noise_share(), .saved_latents = known_latents});
+  head.initialize({.targets = data.y, .noise_share = defaults::noise_share, .saved_latents = known_latents});
   if (embedding) {
     check_shape(embedding->mean, "latent.mean", embedding->mean.value().rows(), head.inputs());
     check_shape(embedding->variance, "latent.variance", embedding->mean.value().rows(), head.inputs());
   }
   Matrix h = rows.rows > 0 ? data.x : Matrix::Zero(0, head.inputs());
   for (std::size_t l = 0; l < layers.size(); ++l) {
-    KernelStart start =
-        layers[l].hidden ? KernelStart{.variance = defaults::hidden_variance()} : head.kernel_start(data.x);
+    KernelStart start = layers[l].hidden ? KernelStart{} : head.kernel_start(data.x);
     start.scales = l == 0 ? head.input_scales.get() : Scales::standard(h.cols());
     start.inputs = std::move(h);
     start.seed = key_of(seed, l);

@@ -21,23 +21,29 @@ class Trainer {
         options_(options),
         parameters_(state),
         elbo_(state),
-        batch_size_(std::min(options.batch.value_or(defaults::batch(rows.summary().rows)), rows.summary().rows)),
+        batch_size_(std::min(options.batch.value_or(defaults::batch), rows.summary().rows)),
         conjugate_(state.head.likelihood->traits().gaussian && options.objective == Objective::elbo),
         deterministic_(conjugate_ && state.layers.size() == 1 && !state.embedding &&
                        batch_size_ == rows.summary().rows),
-        natural_rate_(options.natural_rate.value_or(deterministic_ ? 1 : defaults::natural_rate)),
+        rate_(options.rate.value_or(defaults::rate(options.steps.value_or(defaults::most_steps(rows.summary().rows))))),
+        natural_rate_(options.natural_rate.value_or(usual_natural_rate())),
         update_(parameters_, state.layers.back(), natural_rate_ > 0, conjugate_) {}
 
-  /// False if it was stopped. Either way the state is ready to predict.
-  bool run(const Stopwatch& stopwatch) {
-    bool finished = false;
+  struct Ending {
+    bool stopped{};
+    double objective{};
+  };
+
+  /// Stopped or not, it leaves the state ready to predict.
+  Ending run(const Stopwatch& stopwatch) {
+    Ending ending;
     Team::lead(threads_for(product_of(2, batch_size_, state_.operations_per_row({}))),
-               [&] { finished = loop(stopwatch); });
-    return finished;
+               [&] { ending = loop(stopwatch); });
+    return ending;
   }
 
  private:
-  bool loop(const Stopwatch& stopwatch) {
+  Ending loop(const Stopwatch& stopwatch) {
     Schedule& schedule = training_.schedule;
     bool going = true;
     while (going && !schedule.done()) {
@@ -53,14 +59,15 @@ class Trainer {
         continue;
       }
       if (fallback_.values.empty() || schedule.step % 50 == 0) keep_fallback();
-      const AdamStep adam(options_.rate.value_or(defaults::rate) * schedule.factor(), schedule.step + 1);
-      update_.apply(gradient_, adam,
-                    AdamStep(options_.rate.value_or(defaults::rate) * schedule.factor() * defaults::knob("K_RRATE", 1),
-                             schedule.step + 1),
-                    natural_size(), training_, elbo_.workers());
+      const AdamStep adam(rate_ * schedule.factor(), schedule.step + 1);
+      update_.apply(gradient_, adam, natural_size(), training_, elbo_.workers());
+      if (deterministic_ && schedule.step == 0) forget_moments();
       schedule.advance(objective);
       training_.history.push_back(objective);
-      if (options_.validation && schedule.step % Schedule::window == 0 && !schedule.done()) validate();
+      if (options_.validation && schedule.step % defaults::validation_interval == 0 && !schedule.done()) {
+        settle();
+        validate();
+      }
 
       const Index done = std::ssize(training_.history);
       const Index planned = options_.steps.value_or(done + (schedule.end - schedule.step));
@@ -69,23 +76,28 @@ class Trainer {
         going = !rows_.request_stop();
       }
     }
-    settle();
+    const double objective = settle();
     if (options_.validation && schedule.done()) validate();
-    return going;
+    return {!going, objective};
+  }
+
+  /// The predictive objective is far from concave in q, and Adam alone does better on it.
+  double usual_natural_rate() const {
+    if (options_.objective == Objective::predictive) return 0;
+    return deterministic_ ? 1 : defaults::natural_rate;
   }
 
   /// NaN where the arithmetic fails.
   double estimate() {
     const Index step = training_.schedule.step;
     const std::uint64_t seed = key_of(options_.seed, training_.run);
-    const Index grown = double(step) >= double(training_.schedule.end) * defaults::knob("K_GROWAT", 2) ? 4 : 1;
-    const double weight = rows_.fill(step, batch_size_ * grown, seed, batch_);
+    const double weight = rows_.fill(step, batch_size_, seed, batch_);
     try {
       return elbo_.value_and_gradient(batch_, {weight, key_of(seed, step), options_.objective, rows_.adds_kl()},
                                       gradient_);
     } catch (const NumericalError&) {
       failure_ = std::current_exception();
-      gradient_.setZero(state_.gradient_size);
+      set_zero(gradient_, state_.gradient_size);
       return std::numeric_limits<double>::quiet_NaN();
     }
   }
@@ -95,9 +107,15 @@ class Trainer {
   double natural_size() const {
     const Schedule& schedule = training_.schedule;
     if (deterministic_) return natural_rate_ * schedule.caution;
-    const double warm_up = std::clamp(static_cast<double>(schedule.end) / 10, 1.0, defaults::knob("K_WARM", 100));
+    const double warm_up = std::clamp(static_cast<double>(schedule.end) / 10, 1.0, 100.0);
     const double cold = std::max(0.0, 1 - static_cast<double>(schedule.step) / warm_up);
     return natural_rate_ * schedule.factor() * std::pow(1e-3, cold);
+  }
+
+  /// Gradients from a q at its prior are so large that they would mute Adam for hundreds of steps.
+  void forget_moments() {
+    training_.first_moment.setZero();
+    training_.second_moment.setZero();
   }
 
   /// Values that have just given a finite objective.
@@ -123,20 +141,25 @@ class Trainer {
     ++training_.undone;
   }
 
-  /// Factorises the values of the last update, which no step has tried yet.
-  void settle() {
+  /// Factorises the values of the last update, which no step has tried yet, and returns their objective.
+  double settle() {
     const auto is_finite = [](const Named& entry) { return view(entry.parameter->value()).all_finite(); };
+    const auto objective = [&] {
+      state_.factorise();
+      return final_objective(state_, rows_.summary(), options_);
+    };
     try {
-      if (std::all_of(parameters_.begin(), parameters_.end(), is_finite)) return state_.factorise();
+      if (std::all_of(parameters_.begin(), parameters_.end(), is_finite)) {
+        if (const double value = objective(); std::isfinite(value)) return value;
+      }
     } catch (const NumericalError&) {
       failure_ = std::current_exception();
     }
     undo();
-    state_.factorise();
+    return objective();
   }
 
   void validate() {
-    settle();
     DeepState<T> candidate = state_;
     candidate.draws = base_draws(32, candidate.hidden_width());
     const Matrix densities = log_density(candidate, options_.validation->data);
@@ -156,6 +179,7 @@ class Trainer {
   /// The best q of the last layer has a closed form, and then also no noise enters the gradient.
   bool conjugate_;
   bool deterministic_;
+  double rate_;
   double natural_rate_;
   Update update_;
   IndexedRows batch_;

@@ -39,8 +39,7 @@ class Update {
     }
   }
 
-  void apply(const Vector& gradient, const AdamStep& adam, const AdamStep& root_adam, double natural_size,
-             Training& training, Workers& workers) {
+  void apply(const Vector& gradient, const AdamStep& adam, double natural_size, Training& training, Workers& workers) {
     constexpr Index piece = 512;
     const double* const g = gradient.data();
     double* const first = training.first_moment.data();
@@ -51,14 +50,15 @@ class Update {
       task -= natural_outputs_;
       if (task >= pieces) {
         const Block& block = blocks_[unsign(task - pieces)];
-        return (block.lower ? root_adam : adam)
-            .ascend(block.values, g + block.slot, first + block.slot, second + block.slot, block.lower);
+        return adam.ascend(block.values, g + block.slot, first + block.slot, second + block.slot, block.lower);
       }
       const Range range = Range::piece(task, piece, std::ssize(coordinates_));
       for (Index i = range.first; i < range.end(); ++i) {
         const Coordinate& c = coordinates_[unsign(i)];
         const double now = c.get();
-        const double next = now + adam.move(c.slope(g), first[c.slot], second[c.slot]);
+        // Adam would magnify mere rounding into a step, which can land on a kernel's kink.
+        const double slope = std::abs(c.slope(g)) > 1e-7 ? c.slope(g) : 0;
+        const double next = now + adam.move(slope, first[c.slot], second[c.slot]);
         c.set(std::clamp(next, std::min(c.lower, now), std::max(c.upper, now)));
       }
     });

@@ -92,19 +92,6 @@ class ExactObjective {
   std::exception_ptr failure_;
 };
 
-/// Values learned on other data may sit on a plateau, so a fit with no step count also tries a fresh start.
-template <Precision T>
-ExactSearch<T> plan_search(const ExactState<T>& state, const Data& data, const FitOptions& options, std::uint64_t key) {
-  auto before = std::make_shared<ExactState<T>>(state);
-  before->solution.reset();
-  before->stopped.reset();
-  const bool fits = state.learned && data.x.cols() == state.head.inputs() && data.y.cols() == state.head.targets();
-  const bool moved = fits && (state.head.input_scales.get().differs_from(Scales::of(data.x)) ||
-                              state.head.target_scales.get().differs_from(Scales::of(data.y)));
-  const bool warm = fits && !(moved && options.steps);
-  return {key, std::move(before), warm, !warm || (!options.steps && state.learned_on != data.key())};
-}
-
 template <Precision T>
 std::shared_ptr<ExactState<T>> starting_state(const ExactSearch<T>& search, const std::shared_ptr<const Data>& data,
                                               std::uint64_t seed) {
@@ -118,10 +105,40 @@ std::shared_ptr<ExactState<T>> starting_state(const ExactSearch<T>& search, cons
   Random random(key_of(seed, restart));
   for (Index i = 0; i < coordinates.size(); ++i) {
     const Coordinate& c = coordinates[i];
-    const double centre = c.logarithmic && restart % 2 == 1 ? std::clamp(c.get(), -4.0, 0.0) : c.get();
-    c.set(std::clamp(centre + (c.logarithmic ? 1 : 0.1) * random.normal(), c.lower, c.upper));
+    const double noise = random.normal();
+    const double u = c.logarithmic && restart % 2 == 1
+                         ? c.of(c.unit * std::exp(std::clamp(std::log(*c.value / c.unit), -4.0, 0.0) + noise))
+                         : c.get() + (c.logarithmic ? 1 : 0.1) * noise;
+    c.set(std::clamp(u, c.lower, c.upper));
   }
   return start;
+}
+
+/// Values learned on other data may sit on a plateau. So a fit with no step count also tries a fresh start, and one
+/// with a count spends it on whichever start has the higher evidence.
+template <Precision T>
+ExactSearch<T> plan_search(const ExactState<T>& state, const std::shared_ptr<const Data>& data,
+                           const FitOptions& options, std::uint64_t key) {
+  auto before = std::make_shared<ExactState<T>>(state);
+  before->solution.reset();
+  before->stopped.reset();
+  const bool fits = state.learned && data->x.cols() == state.head.inputs() && data->y.cols() == state.head.targets();
+  ExactSearch<T> search{key, std::move(before), fits, !fits || state.learned_on != data->key()};
+  if (!options.steps || !search.warm || !search.fresh) return search;
+  const auto evidence_of = [&](Index run) {
+    ExactSearch<T> trial = search;
+    trial.run = run;
+    const std::shared_ptr<ExactState<T>> start = starting_state(trial, data, options.seed);
+    try {
+      start->refresh();
+    } catch (const NumericalError&) {
+      return -std::numeric_limits<double>::infinity();
+    }
+    return start->solution->evidence;
+  };
+  search.fresh = *options.steps > 0 && evidence_of(1) > evidence_of(0);
+  search.warm = !search.fresh;
+  return search;
 }
 
 /// Carries the search on through its runs. False if the callback stopped it.
@@ -169,7 +186,7 @@ std::shared_ptr<ExactState<T>> fit_exact(const ExactState<T>& state, Data rows, 
   const auto data = std::make_shared<const Data>(std::move(rows));
   const std::uint64_t key = fit_key(data->key(), options);
   ExactSearch<T> search =
-      state.stopped && state.stopped->key == key ? *state.stopped : plan_search(state, *data, options, key);
+      state.stopped && state.stopped->key == key ? *state.stopped : plan_search(state, data, options, key);
   ExactObjective<T> objective;
   bool stopped = false;
   Team::lead(threads_for(Factor<T>::parallel_operations(data->rows())),
@@ -188,6 +205,9 @@ std::shared_ptr<ExactState<T>> fit_exact(const ExactState<T>& state, Data rows, 
   if (!report.converged) report.stop = stopped ? Stop::callback : Stop::step_limit;
   if (stopped) result->stopped = std::make_shared<const ExactSearch<T>>(std::move(search));
   diagnose(*result, report);
+  if (options.validation || options.objective != Objective::elbo) {
+    report.warnings.emplace_back("an exact fit ignores `validation` and `objective`; leave them unset, or use DeepGP");
+  }
   report.seconds = stopwatch.seconds();
   return result;
 }
@@ -206,7 +226,7 @@ std::shared_ptr<ExactState<T>> condition_exact(const ExactState<T>& state, Data 
   Parameter& scale = next->head.output_scale;
   if (all_given && !state.learned && !scale.is_given()) scale.mutable_value().setOnes();
   next->refresh();
-  report = {.converged = true, .objective = next->solution->evidence};
+  report = {.converged = true, .objective = next->solution->evidence + log_prior_of(*next)};
   diagnose(*next, report);
   report.seconds = stopwatch.seconds();
   return next;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "gpstack/core/limits.hpp"
+#include "gpstack/models/draws.hpp"
 #include "gpstack/models/exact/solution.hpp"
 #include "gpstack/models/state.hpp"
 

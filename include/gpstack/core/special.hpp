@@ -1,0 +1,46 @@
+// Special functions.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+namespace gpstack::detail {
+
+/// log √(2π)
+inline constexpr double log_root_two_pi = 0.9189385332046727;
+
+/// ψ(x) for x > 0: the recurrence up to 12, then the asymptotic series.
+inline double digamma(double x) {
+  double sum = 0;
+  while (x < 12) sum -= 1 / x++;
+  const double u = 1 / (x * x);
+  return sum + std::log(x) - 0.5 / x - u * (1. / 12 - u * (1. / 120 - u * (1. / 252 - u * (1. / 240 - u / 132))));
+}
+
+/// log Γ(x) for x > 0, likewise. std::lgamma writes a global variable, which is a race between threads.
+inline double log_gamma(double x) {
+  double product = 1;
+  while (x < 12) product *= x++;
+  const double u = 1 / (x * x);
+  const double series = (1. / 12 - u * (1. / 360 - u * (1. / 1260 - u * (1. / 1680 - u / 1188)))) / x;
+  return (x - 0.5) * std::log(x) - x + log_root_two_pi + series - std::log(product);
+}
+
+inline double normal_cdf(double z) { return 0.5 * std::erfc(-z / std::numbers::sqrt2); }
+inline double normal_pdf(double z) { return std::exp(-0.5 * z * z) * std::numbers::inv_sqrtpi / std::numbers::sqrt2; }
+
+/// Newton's method on log Φ, which is concave, so it converges from the left.
+inline double normal_quantile(double probability) {
+  const double tail = std::min(probability, 1 - probability);
+  double z = -std::sqrt(-2 * std::log(tail));
+  for (int iteration = 0; iteration < 50; ++iteration) {
+    const double cdf = normal_cdf(z);
+    const double step = std::log(tail / cdf) * cdf / normal_pdf(z);
+    z += step;
+    if (std::abs(step) < 1e-10) break;
+  }
+  return probability > 0.5 ? -z : z;
+}
+
+}  // namespace gpstack::detail
