@@ -7,7 +7,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL=$jobs CTEST_PARALLEL_LEVEL=$jobs CMAKE_GENERAT
 
 # Sets `flags` to what any file of the project needs to be parsed.
 find_flags() {
-  flags=(-std=c++20 -fopenmp -DOMPI_SKIP_MPICXX -I "$PWD/include" -I "$PWD/tests" -I "$PWD/examples")
+  flags=(-std=c++20 -fopenmp -DOMPI_SKIP_MPICXX -DGPSTACK_WITH_PORTABLE -I "$PWD/include" -I "$PWD/tests" -I "$PWD/examples" -I "$PWD/benchmarks")
   for flag in $(pkg-config --cflags-only-I eigen3 ompi-c); do flags+=(-isystem "${flag#-I}"); done
 }
 

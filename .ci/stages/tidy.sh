@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2154
-# clang-tidy over all code. Most of its time goes on Eigen, once a translation unit, so each folder is joined into one.
-# TIDY_ONLY picks units by a pattern: TIDY_ONLY='tests-io' .ci/run tidy
+# clang-tidy over all code. Most of its time goes on Eigen, once a translation unit, so sources are joined into few.
+# TIDY_ONLY picks units by a pattern: TIDY_ONLY=programs .ci/run tidy
 find_flags
 units=build/ci/tidy
 rm -rf "$units"
@@ -25,17 +25,18 @@ include_programs() {
   done
 }
 
-include_each include/gpstack/**/*.hpp cmake/compiled/*.cpp >"$units/library.cpp"
+include_each include/gpstack/**/*.hpp cmake/compiled/*.cpp >"$units/tests.cpp"
 for folder in {benchmarks,examples,tests}/**/; do
   sources=("$folder"*.cpp)
-  unit=$units/${folder//\//-}all.cpp
   ((${#sources[@]})) || continue
   case $folder in
     tests/compile_errors/) ;;
     benchmarks/ | examples/ | */mpi/ | tests/ | tests/fuzz/)
       flags+=(-iquote "$PWD/$folder")
-      include_programs "${sources[@]}" >"$unit" ;;
-    *) include_each "${sources[@]}" >"$unit" ;;
+      include_programs "${sources[@]}" >>"$units/programs.cpp" ;;
+    examples/*) include_each "${sources[@]}" >>"$units/fit_csv.cpp" ;;
+    benchmarks/* | tests/packaging/*) include_each "${sources[@]}" >"$units/${folder//\//-}all.cpp" ;;
+    *) include_each "${sources[@]}" >>"$units/tests.cpp" ;;
   esac
 done
 

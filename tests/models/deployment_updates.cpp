@@ -7,7 +7,7 @@
 namespace gpstack::test::deployment {
 
 template <class L = Gaussian>
-auto window_model(L likelihood = {.variance = 0.01}) {
+auto window_model(const L& likelihood = {.variance = 0.01}) {
   return ExactGP{Matern52{.lengthscale = {0.6, 0.9}, .variance = 1.5}, ConstantMean{.value = 0.2}, likelihood};
 }
 

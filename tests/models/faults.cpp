@@ -286,4 +286,12 @@ TEST_CASE("natural steps on classification never fail a factorisation") {
   }
 }
 
+TEST_CASE("a rate too large for a double is an error, not NaN") {
+  const Matrix x = grid(12, 0, 2);
+  DeepGP gp{Linear{}, ConstantMean{}, Poisson{}, {.depth = 2}};
+  gp.fit(x, mapped(x, [](double t) { return std::round(std::exp(t)); }), {.steps = 20});
+  CHECK_THROWS_AS(gp.predict(column({1e6})), NumericalError);
+  CHECK(gp.predict_f(column({1e6})).mean.allFinite());
+}
+
 }  // namespace gpstack::test::faults

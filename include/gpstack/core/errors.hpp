@@ -61,7 +61,7 @@ struct Piece {
   void (*append)(std::string&, const void*);
 
   template <Printable T>
-  Piece(const T& piece) : address(&piece), append(detail::append<T>) {}
+  Piece(const T& piece) : address(static_cast<const void*>(&piece)), append(detail::append<T>) {}
   Piece(const char* piece)
       : address(piece), append([](std::string& out, const void* first) { out += static_cast<const char*>(first); }) {}
 };

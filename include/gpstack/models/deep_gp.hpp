@@ -20,8 +20,8 @@ class DeepGP : public LayeredModel<L, T> {
 
   /// The kernel's settings for inputs (columns, lengthscales, periods) are the first layer's, and its variance is the
   /// last layer's.
-  explicit DeepGP(K kernel = {}, M mean = {}, L likelihood = {}, const DeepOptions& options = {})
-      : LayeredModel<L, T>(std::make_shared<State>(std::move(kernel), options,
+  explicit DeepGP(const K& kernel = {}, M mean = {}, L likelihood = {}, const DeepOptions& options = {})
+      : LayeredModel<L, T>(std::make_shared<State>(kernel, options,
                                                    detail::head_of(std::move(mean), std::move(likelihood)))) {}
 
   template <std::convertible_to<K> Each>

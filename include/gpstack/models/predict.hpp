@@ -85,6 +85,12 @@ inline Prediction predict(const ModelState& state, const Matrix& x) {
   for_each_target(state, x, state.draws, [&](Index row, Index, Mixture mixture, Scratch& scratch) {
     write_moments(state.head, row, mixture, prediction, scratch);
   });
+  // The aleatoric variance of a heavy-tailed likelihood may rightly be infinite.
+  for (Index i = 0; i < prediction.mean.size(); ++i) {
+    if (std::isfinite(prediction.mean(i) + prediction.epistemic(i)) && !std::isnan(prediction.aleatoric(i))) continue;
+    fail<NumericalError>("the prediction at row ", i % x.rows(), " is not finite; the moments of y overflow there, ",
+                         "far from the data, so use predict_f");
+  }
   return prediction;
 }
 
