@@ -1,4 +1,4 @@
-// A network that counts the rows that pass through it.
+// A network that counts the rows that pass through it, forward or back.
 #pragma once
 
 #include <atomic>
@@ -27,6 +27,7 @@ struct CountingMap {
   template <Precision T>
   void features_backward(View<const double> x, View<const T> f, View<const T> df, View<double> dx, Gradient gradient,
                          Scratch& scratch) const {
+    *rows += x.rows;
     network.features_backward(x, f, df, dx, gradient, scratch);
   }
 };

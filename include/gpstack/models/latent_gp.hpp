@@ -21,8 +21,8 @@ struct LatentOptions {
   std::optional<Index> width{};
   /// Inducing points in each layer, capped at the number of distinct rows.
   Index inducing{50};
-  /// Whether all columns are in one unit, as pixels are. They then share one scale, so a column that varies little
-  /// counts for little.
+  /// Whether all columns are in one unit, as pixels are. They then share one scale and one `Gaussian` noise, so a
+  /// column that varies little counts for little.
   bool common_unit{};
   Skip skip{Skip::fixed};
   double jitter{1e-6};
@@ -42,16 +42,15 @@ class LatentGP : public LayeredModel<L, T> {
             empty_state(std::move(kernel), detail::head_of(std::move(mean), std::move(likelihood)), options)),
         options_(options) {}
 
-  /// Learns the places and the layers together. On the rows of the last fit it goes on from their places.
+  /// Learns the places and the layers together. On the rows of the last fit it goes on from their places. Unset,
+  /// the batch is 1,024 rows and the rate 0.05.
   template <Dense Y>
   FitReport fit(const Y& y, const FitOptions& options = {}) {
     const Matrix& rows = detail::to_matrix(y);
     const std::shared_ptr<const State> before = this->state();
-    const double key = detail::key_of_rows(rows);
     FitReport report;
-    detail::Access::replace(*this, detail::fit_latent(*before, *before->embedding, rows, dimensions(),
-                                                      options_.common_unit, key == key_, options, report));
-    key_ = key;
+    detail::Access::replace(*this,
+                            detail::fit_latent(*before, rows, dimensions(), options_.common_unit, options, report));
     return report;
   }
 
@@ -104,10 +103,10 @@ class LatentGP : public LayeredModel<L, T> {
   double elbo(const Y& y, const ElboOptions& options = {}) const {
     const Matrix& rows = detail::to_matrix(y);
     const State& fitted = this->ready_state("elbo");
-    if (detail::key_of_rows(rows) == key_) return detail::mean_elbo(fitted, batch_of(rows), options, nullptr);
+    if (detail::belongs_to(*fitted.embedding, rows)) return detail::mean_elbo(fitted, batch_of(rows), options, nullptr);
     const Marginals places = places_of(rows, "elbo");
     State moved = fitted;
-    moved.embedding = {places.mean, places.variance};
+    moved.embedding = {.mean = places.mean, .variance = places.variance};
     return detail::mean_elbo(moved, batch_of(rows), options, nullptr);
   }
   /// The ELBO of the training rows plus the log of any priors, and its gradient. For a given seed it is smooth.
@@ -115,7 +114,7 @@ class LatentGP : public LayeredModel<L, T> {
   Evaluation objective(const Y& y, const ElboOptions& options = {}) const {
     const Matrix& rows = detail::to_matrix(y);
     const State& fitted = this->ready_state("objective");
-    if (detail::key_of_rows(rows) != key_) {
+    if (!detail::belongs_to(*fitted.embedding, rows)) {
       detail::fail("objective: Y is not the rows that the model was fitted on; give those, or use elbo(Y)");
     }
     return detail::deep_objective(fitted, batch_of(rows), options);
@@ -147,7 +146,6 @@ class LatentGP : public LayeredModel<L, T> {
   }
 
   LatentOptions options_;
-  double key_{-1};
 };
 
 }  // namespace gpstack

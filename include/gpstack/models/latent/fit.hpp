@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <memory>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -33,23 +34,36 @@ inline double key_of_rows(const Matrix& y) {
   return static_cast<double>(fingerprint(with_missing_as(2 * largest_magnitude, y)) >> 11U);
 }
 
-/// Principal components, with a missing value at its column's mean. Dimensions beyond Y's columns start at zero.
+/// Whether these are the rows that have the places. A key may come from a file, so it alone does not prove their
+/// number.
+inline bool belongs_to(const Embedding& known, const Matrix& y) {
+  return known.mean.value().rows() == y.rows() && known.rows_key.size() == 1 && known.rows_key() == key_of_rows(y);
+}
+
+/// Principal components, with a missing value at its column's mean. Each has the prior's unit variance: one that starts
+/// small is switched off before the layers can use it, and never returns. Dimensions beyond Y's rank start at zero.
 inline Matrix principal_places(const Matrix& y, const Scales& scales, Index dimensions) {
+  constexpr double rounding = 1e-6;
   const Matrix standard = with_missing_as(0, standardised(y, scales));
-  const Index count = std::min(dimensions, y.cols());
-  const Matrix scores = times(standard, principal_directions(standard, count));
-  const auto deviation = [&](Index d) {
-    const View<const double> column = view(scores).col_range(d, 1);
-    return std::sqrt(dot(column, column) / static_cast<double>(y.rows()));
-  };
-  const double first = deviation(0);
-  const double power = defaults::knob("L_WHITE", 0);
+  const Matrix scores = times(standard, principal_directions(standard, std::min(dimensions, y.cols())));
   Matrix places = Matrix::Zero(y.rows(), dimensions);
-  for (Index d = 0; d < count && first > 1e-8; ++d) {
-    add_scaled<double>(view(places).col_range(d, 1), view(scores).col_range(d, 1),
-                       1 / (first * std::pow(std::max(deviation(d) / first, 1e-3), power)));
+  for (Index d = 0; d < scores.cols(); ++d) {
+    const View<const double> column = view(scores).col_range(d, 1);
+    const double deviation = std::sqrt(dot(column, column) / static_cast<double>(y.rows()));
+    if (deviation > rounding) add_scaled<double>(view(places).col_range(d, 1), column, 1 / deviation);
   }
   return places;
+}
+
+/// A place moves only when its row is in the batch, and the layers must keep up as the places rearrange. So the batch
+/// and the steps are larger than a `DeepGP`'s.
+inline FitOptions with_latent_defaults(FitOptions options, Index rows, bool gaussian) {
+  options.batch = options.batch.value_or(1024);
+  options.rate = options.rate.value_or(0.05);
+  if (gaussian && options.objective == Objective::elbo && *options.batch >= rows) {
+    options.natural_rate = options.natural_rate.value_or(0.5);
+  }
+  return options;
 }
 
 /// Rows with no inputs. The summary offers their starting places instead, on the scale of the prior.
@@ -81,6 +95,12 @@ class Loans {
     entry.parameter->given() = std::move(start);
     names_.push_back(entry.name);
   }
+  /// For a parameter that the parts may lack, or may have rules for.
+  void offer(const ParameterList& parameters, const std::string& name, double start) {
+    for (const Named& entry : parameters) {
+      if (entry.name == name && entry.learned() && !entry.parameter->rules().bounded()) lend(entry, one_by_one(start));
+    }
+  }
   void recall(const ParameterList& parameters) const {
     for (const std::string& name : names_) parameters.at(name).parameter->given() = Matrix();
   }
@@ -90,9 +110,9 @@ class Loans {
 };
 
 template <Precision T>
-std::shared_ptr<DeepState<T>> fit_latent(const DeepState<T>& before, const Embedding& known, const Matrix& y,
-                                         Index dimensions, bool common_unit, bool same_rows, FitOptions options,
-                                         FitReport& report) {
+std::shared_ptr<DeepState<T>> fit_latent(const DeepState<T>& before, const Matrix& y, Index dimensions,
+                                         bool common_unit, const FitOptions& options, FitReport& report) {
+  const Embedding& known = *before.embedding;
   check_training_rows(y);
   if (options.validation) fail("fit: a LatentGP has no inputs to validate on; leave it unset, and compare elbo(Y)");
   check_memory(product_of(256, y.rows(), dimensions), text(y.rows(), " places in ", dimensions, " dimensions"),
@@ -113,18 +133,30 @@ std::shared_ptr<DeepState<T>> fit_latent(const DeepState<T>& before, const Embed
   const ParameterList parameters(state);
   Loans loans;
   loans.lend(parameters.at("latent.mean"), start);
-  loans.lend(parameters.at("latent.variance"), Matrix::Constant(y.rows(), dimensions, defaults::knob("L_VAR", 0.1)));
-  if (state.learned && !same_rows) {
+  loans.lend(parameters.at("latent.variance"), Matrix::Constant(y.rows(), dimensions, 0.1));
+  // Hidden layers start near their skips. At the usual variance, their own noise would drown the places.
+  for (std::size_t l = 0; l < state.layers.size(); ++l) {
+    if (state.layers[l].has_skip()) loans.offer(parameters, text("layers.", l, ".kernel.variance"), 0.01);
+  }
+  // With a noise of its own, a column that never varies would outweigh all the others in the bound.
+  const bool gaussian = state.head.likelihood->traits().gaussian;
+  if (common_unit && gaussian) loans.offer(parameters, "likelihood.variance", 0.05 * std::pow(scales.spread(0), 2));
+  const Named& key = parameters.at("latent.rows_key");
+  *key.parameter = {};
+  loans.lend(key, one_by_one(key_of_rows(y)));
+  key.parameter->restart();
+  if (state.learned && !belongs_to(known, y)) {
     // The layers are worth keeping only if each new row starts where they would put it.
     state.learned = !is_outgrown(state, rows.summary()) && !needs_other_latents(state, rows.summary());
     if (state.learned) {
       state.head.check_targets(y);
-      const Marginals places = best_known_places(before, known, y);
-      if (!known.mean.is_given()) parameters.at("latent.mean").parameter->mutable_value() = places.mean;
-      if (!known.variance.is_given()) parameters.at("latent.variance").parameter->mutable_value() = places.variance;
+      Marginals places = best_known_places(before, known, y);
+      if (!known.mean.is_given()) parameters.at("latent.mean").parameter->mutable_value().swap(places.mean);
+      if (!known.variance.is_given()) parameters.at("latent.variance").parameter->mutable_value().swap(places.variance);
     }
   }
-  std::shared_ptr<DeepState<T>> after = fit_deep(state, rows, options, report);
+  std::shared_ptr<DeepState<T>> after =
+      fit_deep(state, rows, with_latent_defaults(options, y.rows(), gaussian), report);
   loans.recall(ParameterList(*after));
   return after;
 }
