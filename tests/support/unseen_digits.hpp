@@ -27,8 +27,8 @@ struct DigitScores {
   /// The mean gap between confidence and accuracy, over ten bins of confidence.
   double calibration_error{};
   double log_likelihood{};
-  /// Of the held-out 7 to 9 against the held-out 0 to 6: by the epistemic variance, by the variance of f, and by 1 − the
-  /// largest probability.
+  /// Of the held-out 7 to 9 against the held-out 0 to 6: by the epistemic variance, by the variance of f, and by 1 −
+  /// the largest probability.
   double auroc_by_epistemic{};
   double auroc_by_latent{};
   double auroc_by_confidence{};
@@ -166,7 +166,11 @@ class UnseenDigits {
       gaps(std::min(static_cast<Index>(confidence * bins), bins - 1)) += confidence - hit;
     }
     const auto count = static_cast<double>(seen.doubt.size());
-    return {correct / count, gaps.cwiseAbs().sum() / count, logs / count, auroc(seen.epistemic, unseen.epistemic), auroc(seen.latent, unseen.latent),
+    return {correct / count,
+            gaps.cwiseAbs().sum() / count,
+            logs / count,
+            auroc(seen.epistemic, unseen.epistemic),
+            auroc(seen.latent, unseen.latent),
             auroc(seen.doubt, unseen.doubt)};
   }
 
