@@ -110,13 +110,13 @@ struct Warp {
     const Index rows = std::min<Index>(start.inputs.rows(), 1024);
     const bool has_targets = start.targets.size() == start.inputs.rows();
     Matrix sample(rows, start.columns());
-    inner.targets.resize(has_targets ? rows : 0);
+    detail::resize(inner.targets, has_targets ? rows : 0);
     for (Index i = 0; i < rows; ++i) {
       const Index row = i * start.inputs.rows() / rows;
       for (Index d = 0; d < sample.cols(); ++d) sample(i, d) = start.inputs(row, d);
       if (has_targets) inner.targets(i) = start.targets(row);
     }
-    inner.inputs.resize(rows, map.feature_count());
+    detail::resize(inner.inputs, rows, map.feature_count());
     Scratch scratch;
     if (rows > 0) map.features(View<const double>(view(sample)), view(inner.inputs), scratch);
   }
