@@ -50,7 +50,7 @@ Task random_task(detail::Random& random, Index most_rows) {
   return task;
 }
 
-template <AnyModel M>
+template <IsModel M>
 bool is_sound(M model, const Matrix& x, const Vector& y) {
   const FitReport report = model.fit(x, y);
   const Prediction p = model.predict(detail::stacked(x, 1.5 * x));
@@ -114,6 +114,7 @@ int main(int argc, char** argv) {
       ++errors;
     }
   }
-  std::printf("%td fits: %d refused with a NumericalError, %d with results that are not finite\n", count, errors, unsound);
+  std::printf("%td fits: %d refused with a NumericalError, %d with results that are not finite\n", count, errors,
+              unsound);
   return unsound == 0 ? 0 : 1;
 }

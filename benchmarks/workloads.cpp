@@ -44,7 +44,7 @@ void add(const std::string& name, Run run) {
 
 /// The mean time of an evaluation from the end of a fit's first step to the end of its last, with all that `fit` does
 /// in between.
-template <AnyModel M>
+template <IsModel M>
 void add_fit(const std::string& name, const M& model, Index rows, Index columns, const FitOptions& options) {
   add(name, [=, data = std::optional<Simulated>()]() mutable {
     if (!data) data = simulate(rows, columns);

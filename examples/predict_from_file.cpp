@@ -33,7 +33,7 @@ Matrix read_points(Index columns) {
   return Eigen::Map<const Matrix>(numbers.data(), columns, std::ssize(numbers) / columns).transpose();
 }
 
-template <AnyModel M>
+template <IsModel M>
 void print_predictions(M model, const char* path) {
   load(model, path);
   const Prediction y = model.predict(read_points(model.inputs()));

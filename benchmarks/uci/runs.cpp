@@ -22,7 +22,7 @@ SharedSplit part_of_training(const SharedSplit& split, Index kept, Index held) {
           detail::rows_of(split.X_train, test), detail::rows_of(split.y_train, test)};
 }
 
-template <AnyModel M>
+template <IsModel M>
 Scores score(M model, const SharedSplit& split, const FitOptions& options) {
   model.fit(split.X_train, split.y_train, options);
   return evaluate(model, split.X_test, split.y_test);

@@ -50,7 +50,7 @@ std::vector<Score> named(const Scores& scores) {
           {"accuracy", scores.accuracy}};
 }
 
-template <AnyModel GP>
+template <IsModel GP>
 class Adapter final : public AnyGP {
   static constexpr bool deep = requires(GP gp) { gp.depth(); };
   static constexpr bool has_cdf = detail::traits_of<typename GP::LikelihoodType>.has_cdf;

@@ -37,13 +37,13 @@
   prefix template std::shared_ptr<ExactState<T>> condition_exact(const ExactState<T>&, Data, FitReport&);              \
   prefix template std::shared_ptr<ExactState<T>> add_rows(const ExactState<T>&, const Data&);                          \
   prefix template std::shared_ptr<ExactState<T>> remove_row(const ExactState<T>&, Index);                              \
-  prefix template Evaluation exact_objective(const ExactState<T>&);                                                    \
+  prefix template ObjectiveValue exact_objective(const ExactState<T>&);                                                \
   prefix template Prediction leave_one_out(const ExactState<T>&);                                                      \
   prefix template class DeepState<T>;                                                                                  \
   prefix template std::shared_ptr<DeepState<T>> fit_deep(const DeepState<T>&, TrainingRows&, const FitOptions&,        \
                                                          FitReport&);                                                  \
   prefix template double mean_elbo(const DeepState<T>&, const IndexedRows&, const ElboOptions&, Vector*);              \
-  prefix template Evaluation deep_objective(const DeepState<T>&, const IndexedRows&, const ElboOptions&);              \
+  prefix template ObjectiveValue deep_objective(const DeepState<T>&, const IndexedRows&, const ElboOptions&);          \
   }
 
 #define GPSTACK_INSTANTIATE_KERNEL(prefix, ...) \

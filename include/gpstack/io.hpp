@@ -19,7 +19,7 @@
 namespace gpstack {
 namespace detail {
 
-template <AnyModel M>
+template <IsModel M>
 Archive archive_of(const M& model, const Metadata& metadata) {
   const auto& state = static_cast<const typename M::State&>(*Access::state(model));
   state.require_ready("save");
@@ -64,7 +64,7 @@ inline void read_whole(const Archive& archive, std::string_view place, FunctionR
   });
 }
 
-template <AnyModel M>
+template <IsModel M>
 void load_archive(M& model, const Archive& archive, std::string_view place = {}) {
   const auto& receiver = static_cast<const typename M::State&>(*Access::state(model));
   std::shared_ptr<const ModelState> state;
@@ -76,26 +76,26 @@ void load_archive(M& model, const Archive& archive, std::string_view place = {})
 
 /// Saves all that the model needs to predict and to go on fitting. If this fails or the process dies, a file that was
 /// at `path` is still whole.
-template <AnyModel M>
+template <IsModel M>
 void save(const M& model, const std::filesystem::path& path, const Metadata& metadata = {}) {
   detail::archive_of(model, metadata).write(path);
 }
 
 /// The stream must be binary.
-template <AnyModel M>
+template <IsModel M>
 void save(const M& model, std::ostream& out, const Metadata& metadata = {}) {
   detail::archive_of(model, metadata).write(out);
 }
 
 /// The file brings shapes, values and rules, and replaces all that the model had. The types come from the model, and
 /// must be the file's, but for the precision. A fault is a FileError, and leaves the model as it was.
-template <AnyModel M>
+template <IsModel M>
 void load(M& model, const std::filesystem::path& path) {
   detail::load_archive(model, detail::Archive::read(path), detail::place_of(path));
 }
 
 /// Reads the stream, which must be binary, to its end.
-template <AnyModel M>
+template <IsModel M>
 void load(M& model, std::istream& in) {
   detail::load_archive(model, detail::Archive::read(in));
 }

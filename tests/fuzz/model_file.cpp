@@ -115,7 +115,7 @@ struct Subject {
 };
 
 /// `fit` takes the model and options. The valid file is of a stopped fit, which the loaded model resumes.
-template <AnyModel M, class Fit>
+template <IsModel M, class Fit>
 Subject subject(const M& blank, const Fit& fit) {
   const auto options = [](int steps) {
     return FitOptions{

@@ -5,7 +5,7 @@
 namespace gpstack::test::files {
 
 /// What loading says; empty if it succeeds. Any error but a FileError, or a change to the model, fails the test.
-template <AnyModel M>
+template <IsModel M>
 std::string refusal(M model, const Archive& archive) {
   const auto before = detail::Access::state(model);
   try {

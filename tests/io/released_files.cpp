@@ -26,7 +26,7 @@ Sample lattice(Index rows) {
 }
 
 /// Means above variances.
-template <AnyModel M>
+template <IsModel M>
 Matrix outlook(const M& model) {
   const Prediction y = model.predict(Matrix{{0.3, -1.1}, {1.7, 0.4}, {2.9, 2.2}, {-1, 5}});
   Matrix both(2 * y.mean.rows(), y.mean.cols());
@@ -59,7 +59,7 @@ void for_each_released(const Use& use) {
       [&](auto& latent) { latent.fit(simulate(12, 2, 3).y, {.steps = 30, .batch = 12}); });
 }
 
-template <AnyModel M, class Fit>
+template <IsModel M, class Fit>
 void write_released(const std::string& name, M model, const Fit& fit) {
   fit(model);
   const Matrix predictions = outlook(model);

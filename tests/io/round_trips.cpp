@@ -5,7 +5,7 @@
 namespace gpstack::test::files {
 
 /// Equal files mean equal values, rules, options and data.
-template <AnyModel A, AnyModel B>
+template <IsModel A, IsModel B>
 void check_twins(const A& original, const B& copy, const Matrix& x) {
   const Prediction before = original.predict(x);
   const Prediction after = copy.predict(x);

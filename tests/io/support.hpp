@@ -38,14 +38,14 @@ inline Sample simulate(Index rows, Index inputs = 2, Index targets = 1, std::uin
   return sample;
 }
 
-template <AnyModel M>
+template <IsModel M>
 std::string saved(const M& model, const Metadata& metadata = {}) {
   std::ostringstream out;
   save(model, out, metadata);
   return out.str();
 }
 
-template <AnyModel M>
+template <IsModel M>
 M loaded(M model, const std::string& bytes) {
   std::istringstream in(bytes);
   load(model, in);

@@ -55,7 +55,8 @@ inline std::vector<Subject> fit_subjects() {
     }
     all.push_back({name, Predictor(model), model.predict(points()), name.ends_with("float")});
   };
-  const auto both = [&](const std::string& name, const AnyKernel& kernel, const auto& mean, const auto& noise, const Matrix& to) {
+  const auto both = [&](const std::string& name, const AnyKernel& kernel, const auto& mean, const auto& noise,
+                        const Matrix& to) {
     add("exact " + name, ExactGP{kernel, mean, noise}, to);
     add("deep " + name, DeepGP{kernel, mean, noise, {.depth = 2, .inducing = 12}}, to);
   };

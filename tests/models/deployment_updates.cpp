@@ -46,7 +46,7 @@ TEST_CASE("a window matches a fresh model after 10,000 updates") {
   CHECK(model.training_inputs() == fresh.training_inputs());
   CHECK(gap(model, fresh) < 1e-8);
   CHECK(largest(model.leave_one_out().mean - fresh.leave_one_out().mean) < 1e-8);
-  const Evaluation expected = fresh.objective();
+  const ObjectiveValue expected = fresh.objective();
   for (const auto& [name, slopes] : model.objective().derivatives)
     CHECK(slopes.isApprox(expected.derivatives.at(name), 1e-8));
 }

@@ -10,7 +10,7 @@ using namespace numeric;
 using Moved = std::function<double(const std::string& name, const Matrix& value)>;
 
 /// Along one random direction for each parameter. It is relative to the value, so signs and zeros stay.
-void check_direction(const Evaluation& at, const std::string& name, const Matrix& value, const Matrix& derivative,
+void check_direction(const ObjectiveValue& at, const std::string& name, const Matrix& value, const Matrix& derivative,
                      const Moved& moved, double step) {
   INFO(name);
   const Matrix direction = normals(value.rows(), value.cols(), 7).cwiseProduct(value);
@@ -20,15 +20,15 @@ void check_direction(const Evaluation& at, const std::string& name, const Matrix
 }
 
 /// Away from the start, where too much is zero or equal to show a mistake.
-template <AnyModel M>
+template <IsModel M>
 void shake(M& model) {
   const Vector start = model.coordinates();
   model.set_coordinates(start + affine(normals(start.size(), 1, 3), 0.1));
 }
 
-template <AnyModel M, class F>
+template <IsModel M, class F>
 void check_gradient(const M& model, const F& objective, double step = 1e-5) {
-  const Evaluation at = objective(model);
+  const ObjectiveValue at = objective(model);
   const Moved moved = [&](const std::string& name, const Matrix& value) {
     M copy = model;
     if (name.empty()) {
@@ -44,14 +44,14 @@ void check_gradient(const M& model, const F& objective, double step = 1e-5) {
   check_direction(at, "", model.coordinates(), at.gradient, moved, step);
 }
 
-template <AnyModel M, Targets Y>
+template <IsModel M, Targets Y>
 void check_exact(M model, const Matrix& x, const Y& y) {
   model.condition(x, y);
   shake(model);
   check_gradient(model, [](const M& m) { return m.objective(); });
 }
 
-template <AnyModel M, Targets Y>
+template <IsModel M, Targets Y>
 void check_deep(M model, const Matrix& x, const Y& y, Objective objective = Objective::elbo) {
   model.fit(x, y, {.steps = 0});
   shake(model);
@@ -94,7 +94,7 @@ TEST_CASE("the exact gradient follows the jitter") {
   const Matrix x = column({0, 0, 1, 1, 2, 3, 3});
   ExactGP gp{RBF{.lengthscale = 1.0, .variance = 1.0}, ZeroMean{}, Gaussian{.variance = fixed(0.0)}};
   REQUIRE(gp.condition(x, mapped(x, [](double v) { return std::sin(v); })).jitter > 0);
-  const Evaluation at = gp.objective();
+  const ObjectiveValue at = gp.objective();
   gp.set("kernel.variance", 2.0);
   const double form = 4 * (gp.log_marginal_likelihood() - at.value + 3.5 * std::log(2.0));
   CHECK_THAT(at.derivatives.at("kernel.variance")(0), WithinAbs((form - 7) / 2, 1e-4));
@@ -166,8 +166,8 @@ TEST_CASE("an inducing point on a data point has the analytic limit for its grad
   }
 }
 
-template <AnyModel Single, AnyModel Double>
-void check_alike(const Single& single, const Double& wide, const Evaluation& narrow, const Evaluation& exact,
+template <IsModel Single, IsModel Double>
+void check_alike(const Single& single, const Double& wide, const ObjectiveValue& narrow, const ObjectiveValue& exact,
                  const Matrix& x) {
   CHECK_THAT(narrow.value, WithinAbs(exact.value, 1e-4 * static_cast<double>(x.rows()) + 1e-4 * std::abs(exact.value)));
   CHECK(relative_gap(narrow.gradient, exact.gradient) < 2e-3);

@@ -40,7 +40,7 @@ TEST_CASE("the latent gradient holds at each depth, with missing values") {
     LatentGP map{Matern52{}, LinearMean{}, Gaussian{}, {.latent = 2, .depth = depth, .inducing = 5}};
     map.fit(y, {.steps = 0});
     map.set_coordinates(map.coordinates() + affine(normals(map.coordinates().size(), 1, 3), 0.1));
-    const Evaluation at = map.objective(y, {.draws = 2});
+    const ObjectiveValue at = map.objective(y, {.draws = 2});
     REQUIRE(at.derivatives.contains("latent.mean"));
     REQUIRE(at.derivatives.contains("latent.variance"));
     for (const auto& entry : at.derivatives) {

@@ -18,11 +18,11 @@ AnyKernel warp(const std::vector<Index>& widths, const Parameter& lengthscale = 
 }
 
 /// Along one random direction for each parameter, away from the start.
-template <AnyModel M, class F>
+template <IsModel M, class F>
 void check_gradient(M model, const std::string& weights, const F& objective) {
   constexpr double step = 1e-5;
   model.set_coordinates(model.coordinates() + affine(normals(model.coordinates().size(), 1, 3), 0.1));
-  const Evaluation at = objective(model);
+  const ObjectiveValue at = objective(model);
   REQUIRE(at.derivatives.at(weights).norm() > 0);
   for (const auto& entry : at.derivatives) {
     const std::string& name = entry.first;
@@ -86,7 +86,7 @@ TEST_CASE("a trained network returns to the prior in every direction") {
   }
 }
 
-template <AnyModel M>
+template <IsModel M>
 void check_deployed(const M& blank, const std::string& weights) {
   const Sample s = smooth_sample(40, 3);
   M start = blank;

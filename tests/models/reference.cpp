@@ -12,9 +12,9 @@ void check_each(const Matrix& actual, const std::vector<double>& expected) {
   for (Index i = 0; i < actual.size(); ++i) CHECK_THAT(actual(i), WithinRel(expected[detail::unsign(i)], 1e-8));
 }
 
-template <AnyModel M>
+template <IsModel M>
 Matrix logarithmic_gradient(const M& model, const std::vector<std::string>& names) {
-  const Evaluation evaluation = model.objective();
+  const ObjectiveValue evaluation = model.objective();
   std::vector<double> slopes;
   for (const std::string& name : names) {
     const Matrix value = model.get(name);
@@ -129,7 +129,7 @@ TEST_CASE("the Laplace approximation matches the reference") {
   check_each(f.variance, {0.8987149221896, 0.8629179522273, 0.796134890169});
 }
 
-template <AnyModel M>
+template <IsModel M>
 void place(M& model, const std::string& layer, const Matrix& inducing, Index width) {
   model.set(layer + "inducing", inducing);
   model.set(layer + "q_mean", q_mean(width));

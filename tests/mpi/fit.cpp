@@ -54,7 +54,7 @@ struct Recorded : Base {
     }
     return going;
   }
-  Evaluation first;
+  ObjectiveValue first;
 };
 
 TEST_CASE("the reduced full-batch gradient is the single process's") {

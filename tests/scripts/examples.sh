@@ -48,6 +48,15 @@ after 'without the GP.*, and' 50 56
 after 'with the GP.*, and' 0 25
 grep -q '99th percentile [0-9]' out || fail "no latency"
 
+run network_uncertainty
+after 'epistemic far away' 0.5 3
+drew 'GP on the residuals'
+
+run latent_map
+after 'Dimensions in use:' 2 3
+after 'column means:' 0 0.33
+drew Relevance
+
 # Four numbers would make two points, but the lines say otherwise.
 name=predict_from_file
 if printf '1 2 3\n4\n' | "$folder/$name" "$released/checkpoint.npz" >out 2>&1 || ! grep -q 'line 1' out; then

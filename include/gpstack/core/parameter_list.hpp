@@ -117,21 +117,25 @@ class ParameterList {
   std::vector<Named> entries_;
 };
 
+}  // namespace gpstack::detail
+
+namespace gpstack {
+
 /// For a part's `initialize`: a parameter that is set must have one entry, or a list of `count`, one for each `item`.
 inline void check_count(Parameter& parameter, std::string_view name, Index count, std::string_view item) {
   Matrix& value = parameter.mutable_value();
-  if (value.rows() == 1) value = transposed(view(value));
+  if (value.rows() == 1) value = detail::transposed(view(value));
   if (value.size() <= 1 || (value.rows() == count && value.cols() == 1)) return;
-  if (count == 1) fail(name, " has ", value.size(), " values, but there is one ", item, "; give one value");
-  fail(name, " has ", value.size(), " values, but there are ", count, ' ', item,
-       "s; give one for all, or one for each");
+  if (count == 1) detail::fail(name, " has ", value.size(), " values, but there is one ", item, "; give one value");
+  detail::fail(name, " has ", value.size(), " values, but there are ", count, ' ', item,
+               "s; give one for all, or one for each");
 }
 
 /// Likewise: a parameter that is set must have exactly this shape.
 inline void check_shape(const Parameter& parameter, std::string_view name, Index rows, Index cols = 1) {
   const Matrix& value = parameter.value();
   if (!parameter.is_set() || (value.rows() == rows && value.cols() == cols)) return;
-  fail(name, " is ", value.rows(), " x ", value.cols(), "; it must be ", rows, " x ", cols);
+  detail::fail(name, " is ", value.rows(), " x ", value.cols(), "; it must be ", rows, " x ", cols);
 }
 
-}  // namespace gpstack::detail
+}  // namespace gpstack

@@ -80,8 +80,8 @@ struct ArcCosine {
   void initialize(const KernelStart& start) {
     orders.check(order, start);
     columns = start.columns();
-    detail::check_count(lengthscale, start.name("lengthscale"), columns, "input column");
-    detail::check_count(origin, start.name("origin"), columns, "input column");
+    check_count(lengthscale, start.name("lengthscale"), columns, "input column");
+    check_count(origin, start.name("origin"), columns, "input column");
     const double length = std::sqrt(static_cast<double>(columns) * detail::twin_factor(start.twin));
     lengthscale.start_at(start.scales.spread * length);
     lengthscale.measure_in(start.scales.spread);

@@ -41,8 +41,8 @@ struct Coregion {
                    start.columns(), "; choose it with on({column}, Coregion{})");
     }
     const Index count = index_count(start);
-    detail::check_shape(weights, start.name("weights"), count, rank);
-    detail::check_count(variance, start.name("variance"), count, "index value");
+    check_shape(weights, start.name("weights"), count, rank);
+    check_count(variance, start.name("variance"), count, "index value");
 
     // Half of the variance is shared. Equal columns of weights would stay equal, hence the noise.
     const auto share = static_cast<double>(2 * rank);

@@ -39,7 +39,7 @@ struct KernelStart {
 
   /// Starts the parameter that multiplies a kernel whose k(x, x) is otherwise about `typical`.
   void start_variance(Parameter& parameter, double typical = 1) const {
-    detail::check_shape(parameter, name("variance"), 1);
+    check_shape(parameter, name("variance"), 1);
     parameter.start_at((carries_variance ? variance : 1) / typical);
     parameter.measure_in((carries_variance ? variance_unit : 1) / typical);
     parameter.hold(!carries_variance && !parameter.is_given());

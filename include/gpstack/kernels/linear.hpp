@@ -20,7 +20,7 @@ struct Linear {
   static std::string describe() { return "linear"; }
   void initialize(const KernelStart& start) {
     columns = start.columns();
-    detail::check_count(variance, start.name("variance"), columns, "input column");
+    check_count(variance, start.name("variance"), columns, "input column");
     const Vector typical = detail::dot_product_scales(start.scales);
     if (variance.size() == 1 || columns == 0)
       return start.start_variance(variance, columns > 0 ? view(typical).mean() : 1);

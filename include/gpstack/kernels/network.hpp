@@ -129,9 +129,9 @@ struct Network {
       detail::fail(start.name("bound"), " is ", bound, "; it must be a finite number above zero");
     }
     if (start.columns() == 0) detail::fail(start.name("0.weights"), ": a network needs at least one input column");
-    detail::check_count(centre, start.name("centre"), start.columns(), "input column");
-    detail::check_count(spread, start.name("spread"), start.columns(), "input column");
-    detail::check_shape(radius, start.name("radius"), 1);
+    check_count(centre, start.name("centre"), start.columns(), "input column");
+    check_count(spread, start.name("spread"), start.columns(), "input column");
+    check_shape(radius, start.name("radius"), 1);
   }
 
   template <Precision T>

@@ -30,8 +30,8 @@ struct Periodic {
   static std::string describe() { return "periodic"; }
   void initialize(const KernelStart& start) {
     const Index columns = start.columns();
-    detail::check_count(period, start.name("period"), columns, "input column");
-    detail::check_count(lengthscale, start.name("lengthscale"), columns, "input column");
+    check_count(period, start.name("period"), columns, "input column");
+    check_count(lengthscale, start.name("lengthscale"), columns, "input column");
     start.start_variance(variance);
     // Twins differ by their periods, unless those are chosen for them.
     const double twin = period.is_given() ? std::sqrt(detail::twin_factor(start.twin)) : 1;

@@ -31,8 +31,8 @@ struct Polynomial {
   std::string describe() const { return detail::text("polynomial(degree=", degree, ')'); }
   void initialize(const KernelStart& start) {
     degrees.check(degree, start);
-    detail::check_count(lengthscale, start.name("lengthscale"), start.columns(), "input column");
-    detail::check_shape(offset, start.name("offset"), 1);
+    check_count(lengthscale, start.name("lengthscale"), start.columns(), "input column");
+    check_shape(offset, start.name("offset"), 1);
     Matrix unit = detail::dot_product_scales(start.scales);
     for (Index d = 0; d < unit.size(); ++d) unit(d) = std::sqrt(unit(d));
     lengthscale.start_at(unit * std::sqrt(detail::twin_factor(start.twin)));

@@ -48,7 +48,7 @@ struct RationalQuadratic {
   void initialize(const KernelStart& start) {
     detail::ScaledInputs::initialize(lengthscale, origin, start);
     start.start_variance(variance);
-    detail::check_shape(alpha, start.name("alpha"), 1);
+    check_shape(alpha, start.name("alpha"), 1);
     alpha.start_at(1);
     alpha.measure_in(1);
   }

@@ -41,7 +41,7 @@ struct SpectralMixture {
     const Index columns = start.columns();
     check_table(frequency, start.name("frequency"), columns);
     check_table(lengthscale, start.name("lengthscale"), columns);
-    detail::check_count(variance, start.name("variance"), components, "component");
+    check_count(variance, start.name("variance"), components, "component");
     detail::start_variances(variance, Vector::Constant(components, static_cast<double>(components)), start);
     // Several variances also weigh the components against each other, so they are never redundant as a whole.
     variance.hold(components == 1 && !start.carries_variance && !variance.is_given());

@@ -88,11 +88,6 @@ void mirror_upper(View<T> a) {
 }
 
 template <Precision T>
-void transpose(View<T> out, ConstView<T> a) {
-  out.assign_transposed(a);
-}
-
-template <Precision T>
 void set_identity(View<T> a) {
   a.fill(0);
   for (Index i = 0; i < std::min(a.rows, a.cols); ++i) a(i, i) = 1;

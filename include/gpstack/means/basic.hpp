@@ -74,8 +74,8 @@ struct LinearMean {
     const Index inputs = start.inputs.size();
     const Index outputs = start.outputs.size();
     if (outputs == 1 && slope.value().rows() == 1) slope.mutable_value() = detail::transposed(view(slope.value()));
-    detail::check_shape(slope, "mean.slope", inputs, outputs);
-    detail::check_count(origin, "mean.origin", inputs, "input column");
+    check_shape(slope, "mean.slope", inputs, outputs);
+    check_count(origin, "mean.origin", inputs, "input column");
     if (intercept.is_given() && origin.is_set()) origin.pin();  // the intercept was given relative to it
     origin.start_at(intercept.is_given() ? Vector::Zero(inputs) : start.inputs.centre);
     slope.start_at(Matrix::Zero(inputs, outputs));

@@ -16,10 +16,10 @@ namespace gpstack {
 struct Observed {
   template <Dense Y, Dense V>
   Observed(const Y& targets, const V& variances)
-      : values(detail::to_matrix(targets)), noise(detail::to_matrix(variances)) {}
+      : y(detail::to_matrix(targets)), known_noise(detail::to_matrix(variances)) {}
 
-  Matrix values;
-  Matrix noise;
+  Matrix y;
+  Matrix known_noise;
 };
 
 /// A vector, a matrix with a column for each target, or `Observed`.
@@ -84,17 +84,18 @@ struct Data {
 };
 
 template <Dense X, Targets Y>
-Data checked_data(const X& x, const Y& y) {
+Data checked_data(const X& x, const Y& targets) {
   Data data{.x = to_matrix(x)};
   if constexpr (std::same_as<Y, Observed>) {
-    if (y.noise.rows() != y.values.rows() || y.noise.cols() != y.values.cols()) {
-      fail("the known noise is ", y.noise.rows(), " x ", y.noise.cols(), ", but y is ", y.values.rows(), " x ",
-           y.values.cols(), "; give one variance for each target value");
+    const auto& [y, noise] = targets;
+    if (noise.rows() != y.rows() || noise.cols() != y.cols()) {
+      fail("the known noise is ", noise.rows(), " x ", noise.cols(), ", but y is ", y.rows(), " x ", y.cols(),
+           "; give one variance for each target value");
     }
-    data.y = y.values;
-    data.known_noise = y.noise;
+    data.y = y;
+    data.known_noise = noise;
   } else {
-    data.y = to_matrix(y);
+    data.y = to_matrix(targets);
   }
   data.check();
   return data;

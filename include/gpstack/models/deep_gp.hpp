@@ -21,8 +21,8 @@ class DeepGP : public LayeredModel<L, T> {
   /// The kernel's settings for inputs (columns, lengthscales, periods) are the first layer's, and its variance is the
   /// last layer's.
   explicit DeepGP(const K& kernel = {}, M mean = {}, L likelihood = {}, const DeepOptions& options = {})
-      : LayeredModel<L, T>(std::make_shared<State>(kernel, options,
-                                                   detail::head_of(std::move(mean), std::move(likelihood)))) {}
+      : LayeredModel<L, T>(
+            std::make_shared<State>(kernel, options, detail::head_of(std::move(mean), std::move(likelihood)))) {}
 
   template <std::convertible_to<K> Each>
   DeepGP(const std::vector<Layer<Each>>& layers, M mean, L likelihood)
@@ -50,7 +50,7 @@ class DeepGP : public LayeredModel<L, T> {
   }
   /// The ELBO plus the log of any priors, and its gradient. For a given seed it is a smooth function.
   template <Dense X, Targets Y>
-  Evaluation objective(const X& x, const Y& y, const ElboOptions& options = {}) const {
+  ObjectiveValue objective(const X& x, const Y& y, const ElboOptions& options = {}) const {
     return detail::deep_objective(this->ready_state("objective"), batch_of(x, y), options);
   }
 

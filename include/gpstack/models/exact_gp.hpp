@@ -55,7 +55,7 @@ class ExactGP : public Model<L> {
 
   double log_marginal_likelihood() const { return ready_state("log_marginal_likelihood").solution->evidence; }
   /// The log marginal likelihood plus the log of any priors, and its gradient.
-  Evaluation objective() const { return detail::exact_objective(ready_state("objective")); }
+  ObjectiveValue objective() const { return detail::exact_objective(ready_state("objective")); }
 
   /// The posterior covariance of f between all rows of X.
   template <Dense X>

@@ -51,7 +51,7 @@ struct FitOptions {
   std::optional<double> natural_rate{};
   Objective objective{Objective::elbo};
   /// Further fits from other starting values. The best is kept.
-  int restarts{};
+  Index restarts{};
   std::uint64_t seed{};
   std::optional<Validation> validation{};
   ProgressCallback progress{};

@@ -111,7 +111,7 @@ class LatentGP : public LayeredModel<L, T> {
   }
   /// The ELBO of the training rows plus the log of any priors, and its gradient. For a given seed it is smooth.
   template <Dense Y>
-  Evaluation objective(const Y& y, const ElboOptions& options = {}) const {
+  ObjectiveValue objective(const Y& y, const ElboOptions& options = {}) const {
     const Matrix& rows = detail::to_matrix(y);
     const State& fitted = this->ready_state("objective");
     if (!detail::belongs_to(*fitted.embedding, rows)) {

@@ -166,6 +166,6 @@ class Model {
 
 /// `ExactGP`, `DeepGP` or `LatentGP`.
 template <class M>
-concept AnyModel = std::derived_from<M, Model<typename M::LikelihoodType>>;
+concept IsModel = std::derived_from<M, Model<typename M::LikelihoodType>>;
 
 }  // namespace gpstack

@@ -50,9 +50,9 @@ inline void assign(const Named& entry, const Parameter& from) {
   }
 }
 
-inline Evaluation evaluation_of(const ModelState& state, double value, Vector gradient) {
+inline ObjectiveValue objective_value(const ModelState& state, double value, Vector gradient) {
   const ParameterList parameters = inspect(state);
-  Evaluation result{value + parameters.log_prior({gradient.data()}), Coordinates(parameters).slopes(gradient)};
+  ObjectiveValue result{value + parameters.log_prior({gradient.data()}), Coordinates(parameters).slopes(gradient)};
   for (const Named& entry : parameters) {
     if (entry.role.constant) continue;
     Matrix& derivative = result.derivatives[entry.name] = entry.parameter->value();

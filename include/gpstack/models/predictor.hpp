@@ -27,7 +27,7 @@ struct PredictorOptions {
 /// A prediction is a deterministic, smooth function of the input.
 class Predictor {
  public:
-  template <AnyModel M>
+  template <IsModel M>
   explicit Predictor(const M& model, const PredictorOptions& options = {}) : state_(detail::Access::state(model)) {
     state_->require_ready("Predictor");
     draws_ = options.draws ? detail::base_draws(*options.draws, state_->hidden_width()) : state_->draws;

@@ -33,7 +33,7 @@ struct Interval {
 };
 
 /// The objective that `fit` maximises, at the current parameters.
-struct Evaluation {
+struct ObjectiveValue {
   double value{};
   /// With respect to `coordinates()`.
   Vector gradient{};

@@ -81,7 +81,7 @@ inline Scores evaluate(const ModelState& state, const Data& data, double level) 
 }  // namespace detail
 
 /// `level` is that of the intervals whose coverage is counted.
-template <AnyModel M, Dense X, Targets Y>
+template <IsModel M, Dense X, Targets Y>
 Scores evaluate(const M& model, const X& x, const Y& y, double level = 0.95) {
   return detail::evaluate(*detail::Access::state(model), detail::data_for<typename M::LikelihoodType>(x, y), level);
 }

@@ -41,7 +41,7 @@ double final_objective(const DeepState<T>& state, const Summary& rows, const Fit
 }
 
 template <Precision T>
-Evaluation deep_objective(const DeepState<T>& state, const IndexedRows& batch, const ElboOptions& options) {
+ObjectiveValue deep_objective(const DeepState<T>& state, const IndexedRows& batch, const ElboOptions& options) {
   Vector gradient;
   const double value = mean_elbo(state, batch, options, &gradient);
   for (const LayerParts& layer : state.layers) {
@@ -49,7 +49,7 @@ Evaluation deep_objective(const DeepState<T>& state, const IndexedRows& batch, c
       zero_above_diagonal(Gradient{gradient.data()}.matrix(layer.q_root).col_range(j, layer.size()));
     }
   }
-  return evaluation_of(state, value, std::move(gradient));
+  return objective_value(state, value, std::move(gradient));
 }
 
 /// In nats a target value, over some of the rows: how much better the model predicts each from its own input than from

@@ -3,16 +3,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 
 #include "gpstack/core/types.hpp"
 
 namespace gpstack::detail::defaults {
-
-inline double knob(const char* name, double otherwise) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? std::atof(value) : otherwise;
-}
 
 inline Index hidden_width(Index inputs) { return std::min<Index>(inputs, 30); }
 inline constexpr Index inducing = 100;

@@ -202,7 +202,7 @@ class Elbo {
     Sums& sums = sums_[unsign(layer)];
     const Index first = slot * block;
     const auto [_, rows, m, stride] = trace.a;
-    transpose<T>(sums.a_transposed.view().col_range(first, rows), trace.a);
+    sums.a_transposed.view().col_range(first, rows).assign_transposed(trace.a);
     const View<T> dfeatures = sums.dfeatures.view().col_range(slot * trace.features.cols, trace.features.cols);
     if (first_round) dfeatures.fill(0);
     return {sums.da.view().block(first % chunk, first / chunk * m, rows, m), sums.dmean.view().row_range(first, rows),

@@ -43,9 +43,9 @@ void begin_run(DeepState<T>& state, Training& training, const Summary& rows, con
   }
   state.initialize(rows, key_of(options.seed, training.run));
   training.first_moment = training.second_moment = Vector::Zero(state.gradient_size);
-  training.schedule =
-      options.steps ? Schedule::of_length(share_of_steps(*options.steps, training.run, options.restarts + Index{1}))
-                    : Schedule::of_length(defaults::most_steps(rows.rows), defaults::least_gain(rows.rows));
+  training.schedule = options.steps
+                          ? Schedule::of_length(share_of_steps(*options.steps, training.run, options.restarts + 1))
+                          : Schedule::of_length(defaults::most_steps(rows.rows), defaults::least_gain(rows.rows));
 }
 
 template <Precision T>

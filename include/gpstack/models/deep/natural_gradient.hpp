@@ -20,7 +20,7 @@ inline void natural_step(View<double> mean, View<double> root, View<const double
   const View<double> q = scratch.zeros<double>(m, m);
   const View<double> floors = scratch.matrix<double>(m, 1);
   floors.fill(least_pivot);
-  transpose<double>(work, root);
+  work.assign_transposed(root);
   for (Index j = 0; j < m; ++j) q.block(j, j, m - j, 1).assign(droot.block(j, j, m - j, 1));
   multiply<double>(pull, work, q, {.left = Shape::upper, .right = Shape::lower, .result = Shape::lower});
 

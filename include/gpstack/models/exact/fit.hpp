@@ -233,10 +233,10 @@ std::shared_ptr<ExactState<T>> condition_exact(const ExactState<T>& state, Data 
 }
 
 template <Precision T>
-Evaluation exact_objective(const ExactState<T>& state) {
+ObjectiveValue exact_objective(const ExactState<T>& state) {
   check_exact_memory<T>(state.data->rows(), 1);
   Workers workers;
-  return evaluation_of(
+  return objective_value(
       state, state.solution->evidence,
       EvidenceGradient<T>()(state.kernel, state.head, *state.data, *state.solution, state.gradient_size, workers));
 }
