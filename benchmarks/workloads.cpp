@@ -3,7 +3,8 @@
 //   workloads [--peers=FILE] [--threads=N] [--isa=avx2|baseline|portable] [Google Benchmark's flags]
 //
 // FILE has lines of `workload peer seconds`, where the peer "floor" is one BLAS product with the same number of
-// operations. With it, a table of ratios follows. As for the peers, a figure is the best of several runs.
+// operations. With it, a table of ratios follows. As for the peers, a figure is the best of the runs in
+// at least two seconds.
 #include <benchmark/benchmark.h>
 
 #include <cstdio>
@@ -31,7 +32,9 @@ void add(const std::string& name, Run run) {
       [name, run](benchmark::State& state) mutable {
         double& best = best_seconds.try_emplace(name, std::numeric_limits<double>::infinity()).first->second;
         for ([[maybe_unused]] auto iteration : state) {
-          const double seconds = run();
+          const detail::Stopwatch stopwatch;
+          double seconds = run();
+          while (stopwatch.seconds() < 0.3) seconds = std::min(seconds, run());
           state.SetIterationTime(seconds);
           best = std::min(best, seconds);
         }

@@ -29,16 +29,28 @@ void squared_distances(ConstView<T> a, ConstView<T> b, View<T> r2) {
 /// Given w = 2 ∂/∂r2: daᵢ += Σⱼ wᵢⱼ (aᵢ − bⱼ), and dbⱼ −= Σᵢ wᵢⱼ (aᵢ − bⱼ).
 template <Precision T>
 void squared_distances_backward(ConstView<T> a, ConstView<T> b, ConstView<T> w, View<T> da, View<T> db) {
-  vectorised<T>(a.rows, [=]<class S>(S strip) GPSTACK_INLINE {
-    for (Index d = 0; d < a.cols; ++d) {
-      const auto column = strip.load(a.col(d));
-      ValueOf<S> total = T{0};
-      for (Index j = 0; j < b.rows; ++j) {
-        const auto pull = strip.load(w.col(j)) * (column - b(j, d));
-        total = total + pull;
-        db(j, d) -= sum(pull);
+  dispatch<T>([=]<class Isa>(Isa isa) GPSTACK_INLINE {
+    constexpr Index group = 4;
+    for (Index j = 0; j < b.rows; j += group) {
+      const Index count = std::min(group, b.rows - j);
+      for (Index d = 0; d < a.cols; ++d) {
+        Pack<Isa, 1> on_b[group];
+        unrolled<group>([&](Index n) GPSTACK_INLINE { on_b[n] = T{0}; });
+        for_each_strip(isa, a.rows, [&](auto strip) GPSTACK_INLINE {
+          const auto column = strip.load(a.col(d));
+          auto on_a = strip.load(da.col(d));
+          unrolled<group>([&](Index n) GPSTACK_INLINE {
+            if (n >= count) return;
+            const auto pull = strip.load(w.col(j + n)) * (column - b(j + n, d));
+            on_a = on_a + pull;
+            on_b[n] = on_b[n] + pull.folded();
+          });
+          strip.store(da.col(d), on_a);
+        });
+        unrolled<group>([&](Index n) GPSTACK_INLINE {
+          if (n < count) db(j + n, d) -= sum(on_b[n]);
+        });
       }
-      strip.add(da.col(d), total);
     }
   });
 }

@@ -89,7 +89,7 @@ void mirror_upper(View<T> a) {
 
 template <Precision T>
 void set_identity(View<T> a) {
-  a.fill(0);
+  for (Index j = 0; j < a.cols; ++j) std::fill_n(a.col(j), a.rows, T{0});  // a constant zero becomes memset
   for (Index i = 0; i < std::min(a.rows, a.cols); ++i) a(i, i) = 1;
 }
 
