@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdio>
 #include <limits>
 #include <vector>
 
@@ -83,9 +84,13 @@ Outcome fit_and_score(const std::string& run, const SharedSplit& split) {
     const Configuration best = choose(split);
     return {best.fit_and_score(split, false), best.name};
   }
-  if (!run.starts_with("depth-")) detail::fail("there is no run '", run, "'; give depth-N or chosen");
-  const Index depth = std::stoi(run.substr(run.find('-') + 1));
-  return {score(DeepGP{RBF{}, ConstantMean{}, Gaussian{}, {.depth = depth}}, split, {}), "default"};
+  Index depth = 0;
+  Index count = 0;
+  const int numbers = std::sscanf(run.c_str(), "depth-%td-steps-%td", &depth, &count);
+  if (numbers < 1) detail::fail("there is no run '", run, "'; give depth-N, depth-N-steps-N or chosen");
+  FitOptions options;
+  if (numbers == 2) options.steps = count;
+  return {score(DeepGP{RBF{}, ConstantMean{}, Gaussian{}, {.depth = depth}}, split, options), "default"};
 }
 
 }  // namespace uci

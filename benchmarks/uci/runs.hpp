@@ -14,7 +14,7 @@ struct Outcome {
   std::string model{};
 };
 
-/// `run` is "depth-N", the defaults at that depth, or "chosen". Test rows are only scored.
+/// `run` is "depth-N" for the defaults at that depth, "depth-N-steps-N", or "chosen". Test rows are only scored.
 Outcome fit_and_score(const std::string& run, const gpstack::test::SharedSplit& split);
 
 }  // namespace uci

@@ -155,6 +155,17 @@ TEST_CASE("a fit never ends in a state whose objective is not finite") {
   CHECK(gp.predict(x).mean.allFinite());
 }
 
+TEST_CASE("inducing points keep their categories, even where another term reads that column") {
+  const Matrix index = mapped(grid(30, 0, 29), [](double i) { return std::fmod(i, 3); });
+  const Matrix x = beside(grid(30, 0, 3), index);
+  DeepGP gp{RBF{} * on({1}, Coregion{}), ConstantMean{}, Gaussian{}, {.inducing = 9}};
+  gp.fit(x, column_of(x, 0) + index, {.steps = 0});
+  const Matrix before = gp.get("layers.0.inducing");
+  gp.fit(x, column_of(x, 0) + index, {.steps = 20});
+  CHECK(gap(column_of(gp.get("layers.0.inducing"), 1), column_of(before, 1)) == 0);
+  CHECK(gap(column_of(gp.get("layers.0.inducing"), 0), column_of(before, 0)) > 0);
+}
+
 TEST_CASE("validation keeps the state that scored best") {
   // The validation rows contradict the training rows, so the more is learned, the worse they score.
   const auto [x, f, y] = smooth_sample(60, 1, 0.02);

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "gpstack/kernels/any_kernel.hpp"
 
@@ -60,6 +61,8 @@ struct LayerParts {
   Parameter skip{};
   Parameter skip_origin{};
   Parameter jitter{};
+  /// Columns of Z that the kernel reads as categories. They are not learned.
+  std::vector<Index> category_columns{};
 
   LayerParts(AnyKernel from, const LayerOptions& chosen, bool is_hidden)
       : kernel(std::move(from)), options(chosen), hidden(is_hidden), jitter(chosen.jitter) {}

@@ -91,6 +91,7 @@ class LayerFactor {
     dz.fill(0);
     layer.kernel.features_backward<double>(view(layer.inducing.value()), wide_features_.view(), df, dz, shared,
                                            scratch);
+    for (const Index d : layer.category_columns) dz.col_range(d, 1).fill(0);
   }
 
  private:

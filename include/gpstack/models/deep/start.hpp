@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "gpstack/core/limits.hpp"
@@ -67,6 +68,7 @@ class LayerStart {
     start_.lengthscale = defaults::lengthscale(start_.columns());
     if (total_rows_ == 0) start_.inputs = layer_.inducing.value();
     layer_.kernel.initialize(start_);
+    find_category_columns();
     start_q(projection);
 
     if (!layer_.hidden || total_rows_ == 0) return Matrix::Zero(0, width_);
@@ -127,6 +129,24 @@ class LayerStart {
     Matrix all = Matrix::Zero(size, size * width_);
     for (Index j = 0; j < all.cols(); ++j) all(j % size, j) = scale;
     return all;
+  }
+
+  /// A kernel, also a user's own, shows that a column holds categories by refusing a value between two.
+  void find_category_columns() {
+    layer_.category_columns.clear();
+    Matrix point = copy_of(view(layer_.inducing.value()).row_range(0, 1));
+    Scratch scratch;
+    features_of<double>(layer_.kernel, view(point), scratch);
+    for (Index d = 0; d < point.cols(); ++d) {
+      if (point(d) != std::round(point(d))) continue;
+      const double whole = std::exchange(point(d), point(d) + 0.5);
+      try {
+        features_of<double>(layer_.kernel, view(point), scratch);
+      } catch (const InputError&) {
+        layer_.category_columns.push_back(d);
+      }
+      point(d) = whole;
+    }
   }
 
   /// The first skip standardises, which gives the hidden layers their unit.
