@@ -175,6 +175,7 @@ class Painter {
   void true_class(Panel& panel, Index t) const {
     const Vector log_density = column(gp_.log_density(shown_), t);
     std::vector<std::pair<double, double>> rows;
+    rows.reserve(static_cast<std::size_t>(shown_.size()));
     for (Index i = 0; i < shown_.size(); ++i) rows.emplace_back(std::exp(log_density(i)), shown_.y(i, t));
     std::ranges::sort(rows);
     Matrix points(shown_.size(), 3);

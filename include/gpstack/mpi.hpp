@@ -19,7 +19,7 @@ FitReport fit(DeepGP<K, M, L, T>& model, const X& x, const Y& y, MPI_Comm ranks,
   try {
     bool empty = x.rows() == 0;
     if constexpr (Dense<Y>) empty = empty && y.rows() == 0;
-    if constexpr (!Dense<Y>) empty = empty && y.values.rows() == 0;
+    if constexpr (!Dense<Y>) empty = empty && y.y.rows() == 0;
     ShardedRows rows(empty ? Data{} : data_for<L>(x, y), channel);
     channel.require_same(fit_key(0, options), "the ranks' options differ; give all the same, validation rows included");
     channel.require_same(key(model), "the ranks' models differ; construct all alike, or load all from one file");

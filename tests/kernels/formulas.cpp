@@ -18,7 +18,7 @@ void check_formula(const AnyKernel& kernel, const std::function<double(const Row
   for (Index i = 0; i < a.rows(); ++i) {
     for (Index j = 0; j < b.rows(); ++j) expected(i, j) = formula(a.row(i), b.row(j));
   }
-  CHECK(relative_gap(tile_of(started(kernel, a), a, b), expected) < 1e-13);
+  CHECK(frobenius_gap(tile_of(started(kernel, a), a, b), expected) < 1e-13);
 }
 
 double scaled_r2(const Row& a, const Row& b) {
@@ -88,7 +88,7 @@ TEST_CASE("a coregion kernel is W W' + diag, and refuses anything but an index")
   const AnyKernel kernel = started(Coregion{.rank = 2, .weights = weights, .variance = {0.1, 0.2, 0.3}}, Matrix(0, 1));
   Matrix expected = weights * weights.transpose();
   expected.diagonal() += Vector::LinSpaced(3, 0.1, 0.3);
-  CHECK(relative_gap(tile_of(kernel, indices, indices), expected) < 1e-15);
+  CHECK(frobenius_gap(tile_of(kernel, indices, indices), expected) < 1e-15);
   CHECK(derivatives_of(kernel, indices).bottomRows(3).isZero(0));
   for (const double wrong : {-1.0, 1.5, 3.0, 1e300, double{NAN}}) {
     CHECK_THAT(message_of([&] { tile_of(kernel, Matrix::Constant(1, 1, wrong), indices); }),

@@ -32,7 +32,7 @@ TEST_CASE("a layer follows its formula") {
       expected(i, j) = (j < 3 ? x(i, j) : 0) + std::sin(std::atan(gain * u(i, j) + network.layers[0].bias(j))) / gain;
     }
   }
-  CHECK(relative_gap(mapped_by(network, x), expected) < 1e-14);
+  CHECK(frobenius_gap(mapped_by(network, x), expected) < 1e-14);
 }
 
 TEST_CASE("weights that try to cancel the skip cannot collapse distances") {

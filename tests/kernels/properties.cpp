@@ -9,9 +9,9 @@ TEST_CASE("every kernel is symmetric and positive semidefinite, and its diagonal
     INFO(fresh.describe());
     const AnyKernel kernel = started(fresh, x);
     const Matrix k = covariance_of(kernel, x);
-    CHECK(relative_gap(k.transpose(), k) < 1e-14);
+    CHECK(frobenius_gap(k.transpose(), k) < 1e-14);
     CHECK(is_semidefinite(k, 1e-12));
-    CHECK((relative_gap(tile_of(kernel, x, x), k) < 1e-14) == (kernel.describe().find("white") == std::string::npos));
+    CHECK((frobenius_gap(tile_of(kernel, x, x), k) < 1e-14) == (kernel.describe().find("white") == std::string::npos));
   }
 }
 
@@ -21,8 +21,8 @@ TEST_CASE("a row's covariances do not depend on the other rows") {
     INFO(fresh.describe());
     const AnyKernel kernel = started(fresh, x);
     const Matrix all = tile_of(kernel, x, x);
-    CHECK(relative_gap(tile_of(kernel, x.row(67), x), all.row(67)) < 1e-12);
-    CHECK(relative_gap(tile_of(kernel, x, x.row(67)), all.col(67)) < 1e-12);
+    CHECK(frobenius_gap(tile_of(kernel, x.row(67), x), all.row(67)) < 1e-12);
+    CHECK(frobenius_gap(tile_of(kernel, x, x.row(67)), all.col(67)) < 1e-12);
   }
 }
 
@@ -57,10 +57,10 @@ TEST_CASE("float agrees with double, and each instruction set with the portable 
     for (int set = 0; set <= static_cast<int>(detail::best_instruction_set()); ++set) {
       INFO(kernel.describe() << " with instruction set " << set);
       detail::instruction_set() = static_cast<InstructionSet>(set);
-      CHECK(relative_gap(covariance_of(kernel, x), k) < 1e-13);
-      CHECK(relative_gap(derivatives_of(kernel, x), derivatives) < 1e-11);
-      CHECK(relative_gap(covariance_of<float>(kernel, x), k) < 1e-5);
-      CHECK(relative_gap(derivatives_of<float>(kernel, x), derivatives) < 1e-4);
+      CHECK(frobenius_gap(covariance_of(kernel, x), k) < 1e-13);
+      CHECK(frobenius_gap(derivatives_of(kernel, x), derivatives) < 1e-11);
+      CHECK(frobenius_gap(covariance_of<float>(kernel, x), k) < 1e-5);
+      CHECK(frobenius_gap(derivatives_of<float>(kernel, x), derivatives) < 1e-4);
     }
   }
 }
@@ -85,8 +85,8 @@ TEST_CASE("other units give the same kernel, and the same coordinates to an opti
       INFO(expression);
       const AnyKernel plain = started(parse_kernel(expression), x, y);
       const AnyKernel scaled = started(parse_kernel(expression), other, 1e6 * y, 1e12);
-      CHECK(relative_gap(covariance_of(scaled, other), 1e12 * covariance_of(plain, x)) < 1e-8);
-      CHECK(relative_gap(coordinates(scaled), coordinates(plain)) < 1e-8);
+      CHECK(frobenius_gap(covariance_of(scaled, other), 1e12 * covariance_of(plain, x)) < 1e-8);
+      CHECK(frobenius_gap(coordinates(scaled), coordinates(plain)) < 1e-8);
     }
   }
 }
@@ -116,8 +116,8 @@ TEST_CASE("values from a file rebuild a kernel with no rows, and a restart gives
     }
     loaded.initialize({.scales = Scales::standard(4), .variance = 7, .seed = 5});
     CHECK(loaded.describe() == fresh.describe());
-    CHECK(relative_gap(covariance_of(loaded, later), k) < 1e-12);
-    CHECK(relative_gap(covariance_of(started(saved, later), later), k) < 1e-12);
+    CHECK(frobenius_gap(covariance_of(loaded, later), k) < 1e-12);
+    CHECK(frobenius_gap(covariance_of(started(saved, later), later), k) < 1e-12);
 
     detail::ParameterList(saved).restart();
     CHECK(covariance_of(started(saved, later), later) == covariance_of(started(fresh, later), later));
@@ -157,12 +157,12 @@ TEST_CASE("timestamps lose no digits, in double or float") {
                                  "arc_cosine", "warp(network(widths=[8, 2]), rbf)"}) {
     INFO(expression);
     const Matrix k = covariance_of(started(parse_kernel(expression), near), near);
-    CHECK(relative_gap(covariance_of(started(parse_kernel(expression), far), far), k) < 1e-12);
-    CHECK(relative_gap(covariance_of<float>(started(parse_kernel(expression), far), far), k) < 1e-5);
+    CHECK(frobenius_gap(covariance_of(started(parse_kernel(expression), far), far), k) < 1e-12);
+    CHECK(frobenius_gap(covariance_of<float>(started(parse_kernel(expression), far), far), k) < 1e-5);
   }
   const Matrix steps = near / 100;
   const AnyKernel written = started(written_kernel(), steps);
-  CHECK(relative_gap(covariance_of<float>(written, steps.array() + 1e13), covariance_of(written, steps)) < 1e-7);
+  CHECK(frobenius_gap(covariance_of<float>(written, steps.array() + 1e13), covariance_of(written, steps)) < 1e-7);
 }
 
 TEST_CASE("close points in float, and a grid under a periodic kernel, stay positive semidefinite") {

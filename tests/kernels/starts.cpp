@@ -74,7 +74,7 @@ TEST_CASE("identical terms start differently") {
     const AnyKernel kernel = started(term + term + term, x);
     const std::vector<AnyKernel>& terms = kernel.as<Sum>()->terms();
     for (std::size_t n = 0; n < 3; ++n) {
-      CHECK(relative_gap(tile_of(terms[n], x, x), tile_of(terms[(n + 1) % 3], x, x)) > 0.01);
+      CHECK(frobenius_gap(tile_of(terms[n], x, x), tile_of(terms[(n + 1) % 3], x, x)) > 0.01);
     }
   }
 }

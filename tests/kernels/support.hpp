@@ -85,7 +85,7 @@ Matrix derivatives_of(AnyKernel kernel, const Matrix& x) {
 }
 
 /// In the Frobenius norm. NaN anywhere gives NaN, which passes no comparison.
-inline double relative_gap(const Matrix& actual, const Matrix& expected) {
+inline double frobenius_gap(const Matrix& actual, const Matrix& expected) {
   REQUIRE(actual.size() == expected.size());
   return (actual - expected).norm() / (expected.norm() + 1e-300);
 }
