@@ -23,10 +23,19 @@ SharedSplit part_of_training(const SharedSplit& split, Index kept, Index held) {
           detail::rows_of(split.X_train, test), detail::rows_of(split.y_train, test)};
 }
 
+/// Not `evaluate`, since the table has no use for the time that the CRPS takes.
+template <IsModel M>
+Scores score_on_test(const M& model, const SharedSplit& split) {
+  const Matrix below = model.cdf(split.X_test, split.y_test);
+  return {.rmse = std::sqrt((model.predict(split.X_test).mean - split.y_test).array().square().mean()),
+          .log_likelihood = model.log_density(split.X_test, split.y_test).mean(),
+          .coverage = ((below.array() - 0.5).abs() <= 0.475).cast<double>().mean()};
+}
+
 template <IsModel M>
 Scores score(M model, const SharedSplit& split, const FitOptions& options) {
   model.fit(split.X_train, split.y_train, options);
-  return evaluate(model, split.X_test, split.y_test);
+  return score_on_test(model, split);
 }
 
 /// A smooth term and a rough one, learned on some of the rows and then conditioned on all.

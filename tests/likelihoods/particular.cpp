@@ -246,5 +246,21 @@ TEST_CASE("a user's likelihood may name itself, check targets and have a noise t
              mentions("row 11 is 0; the positive likelihood expects times"));
 }
 
+TEST_CASE("the CRPS of a very large mixture of Gaussians is near the sum over its pairs") {
+  detail::Random random(1);
+  std::vector<detail::WeightedGaussian> parts(4200);
+  for (auto& part : parts) part = {random.uniform(), 1e3 + random.normal(), std::exp(2 * random.normal())};
+  const double actual = detail::GaussianMixture(parts).crps(1000.7);
+  double expected = 0;
+  for (const auto& a : parts) {
+    expected += a.weight * detail::mean_absolute(a.mean - 1000.7, a.deviation);
+    for (const auto& b : parts) {
+      expected -=
+          a.weight * b.weight * detail::mean_absolute(a.mean - b.mean, std::hypot(a.deviation, b.deviation)) / 2;
+    }
+  }
+  CHECK_THAT(actual, WithinRel(expected, 1e-3));
+}
+
 }  // namespace
 }  // namespace gpstack::test

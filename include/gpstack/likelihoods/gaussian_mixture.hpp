@@ -3,8 +3,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numbers>
 #include <span>
+#include <utility>
+#include <vector>
 
 #include "gpstack/likelihoods/distribution.hpp"
 
@@ -49,8 +52,47 @@ class GaussianMixture {
     return shifted.width == 0 ? origin_ : origin_ + quantile_of(shifted, probability);
   }
 
-  /// E |x − y| − ½ E |x − x′|, by the cheapest of three routes.
   double crps(double y) const {
+    if (parts_.size() <= 4096) return crps_of_all(y);
+    std::vector<WeightedGaussian> fewer = merged();
+    return GaussianMixture(fewer).crps_of_all(y);
+  }
+
+ private:
+  static constexpr int most_harmonics = 1024;
+
+  /// Parts whose deviations are within 15%, and whose means are within half of that deviation, become one with the
+  /// same first two moments. That moves the CRPS by about a thousandth at most.
+  std::vector<WeightedGaussian> merged() const {
+    constexpr double step = 0.14;
+    struct Sums {
+      double weight{};
+      double first{};
+      double second{};
+      double origin{};
+    };
+    std::map<std::pair<double, double>, Sums> cells;
+    for (const WeightedGaussian& part : parts_) {
+      const double level = std::floor(std::log(part.deviation) / step);
+      const double place =
+          part.deviation > 0 ? std::floor((part.mean - origin_) * 2 / std::exp(level * step)) : part.mean;
+      Sums& sums = cells.try_emplace({level, place}, Sums{.origin = part.mean}).first->second;
+      const double offset = part.mean - sums.origin;
+      sums.weight += part.weight;
+      sums.first += part.weight * offset;
+      sums.second += part.weight * (offset * offset + part.deviation * part.deviation);
+    }
+    std::vector<WeightedGaussian> fewer;
+    for (const auto& [cell, sums] : cells) {
+      if (!(sums.weight > 0)) continue;
+      const double offset = sums.first / sums.weight;
+      fewer.push_back({sums.weight, sums.origin + offset, std::sqrt(sums.second / sums.weight - offset * offset)});
+    }
+    return fewer;
+  }
+
+  /// E |x − y| − ½ E |x − x′|, by the cheapest of three routes.
+  double crps_of_all(double y) const {
     double low = unbounded;
     double high = -unbounded;
     double narrowest = unbounded;
@@ -70,9 +112,6 @@ class GaussianMixture {
     for (const WeightedGaussian& part : parts_) distance += part.weight * mean_absolute(part.mean - y, part.deviation);
     return std::max(distance - 0.5 * (by_series ? gap_by_series(high - low) : gap_by_pairs()), 0.0);
   }
-
- private:
-  static constexpr int most_harmonics = 1024;
 
   double cdf_from_origin(double t) const {
     double sum = 0;
