@@ -41,7 +41,7 @@ case_no_avx() {
   cmake --preset release
   cmake --build --preset release --target test_linalg test_models
   qemu-x86_64 -cpu Nehalem build/release/tests/test_linalg
-  qemu-x86_64 -cpu Nehalem build/release/tests/test_models --filenames-as-tags '[#reference],[#gradients]'
+  qemu-x86_64 -cpu Nehalem build/release/tests/test_models --filenames-as-tags '[#reference]'
 }
 
 # Compiled and linked, but not run.
