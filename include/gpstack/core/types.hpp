@@ -7,6 +7,7 @@
 #include <cmath>
 #include <concepts>
 #include <type_traits>
+#include <vector>
 
 #if (defined(__FAST_MATH__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)) && \
     !defined(GPSTACK_ALLOW_FAST_MATH)
@@ -181,6 +182,14 @@ struct Range {
 
 /// Standard containers count without a sign.
 constexpr std::size_t unsign(Index index) { return static_cast<std::size_t>(index); }
+
+inline Matrix rows_of(const Matrix& x, const std::vector<Index>& rows) {
+  Matrix chosen(std::ssize(rows), x.cols());
+  for (Index j = 0; j < x.cols(); ++j) {
+    for (Index i = 0; i < chosen.rows(); ++i) chosen(i, j) = x(rows[unsign(i)], j);
+  }
+  return chosen;
+}
 
 }  // namespace detail
 }  // namespace gpstack

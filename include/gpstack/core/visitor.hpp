@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -33,6 +34,8 @@ struct Role {
   bool triangular{};
   /// Each entry's gradient is written by one task only, so threads need no copies of it.
   bool exclusive{};
+  /// Cycles per unit of an input column. A fit looks for its start in the spectrum of the targets.
+  bool frequency{};
 };
 
 namespace role {
@@ -45,6 +48,7 @@ inline constexpr Role length{
     .sign = Role::Sign::positive, .about = Role::About::inputs, .lowest = 1e-6, .highest = 1e6};
 inline constexpr Role period{
     .sign = Role::Sign::positive, .about = Role::About::inputs, .lowest = 1e-6, .highest = 1e6, .period = true};
+inline constexpr Role frequency{.about = Role::About::inputs, .frequency = true};
 inline constexpr Role variance{
     .sign = Role::Sign::positive, .about = Role::About::outputs, .lowest = 1e-12, .highest = 1e30};
 /// A variance that may be fixed at zero.
@@ -60,6 +64,8 @@ struct Named {
   std::string name{};
   Parameter* parameter{};
   Role role{};
+  /// The model's input columns that its part reads. Unset means all of them, and empty that it reads learned features.
+  std::optional<std::vector<Index>> columns{};
 
   bool logarithmic() const { return role.sign != Role::Sign::any || parameter->rules().positive; }
   bool learned() const { return !role.constant && parameter->is_learned(); }
@@ -73,17 +79,31 @@ class Visitor {
       : found_(&found), prefix_(std::move(prefix)) {}
 
   void operator()(std::string_view name, Parameter& parameter, const Role& role = role::real) const {
-    found_->push_back({detail::text(prefix_, name), &parameter, role});
+    found_->push_back({detail::text(prefix_, name), &parameter, role, columns_});
   }
   /// The visitor for a member part, one level down.
   template <detail::Printable Name>
   Visitor enter(const Name& name) const {
-    return Visitor(*found_, detail::text(prefix_, name, '.'));
+    Visitor inner = *this;
+    inner.prefix_ += detail::text(name, '.');
+    return inner;
+  }
+  /// The visitor for a member part that reads only these of the present columns, or none of them directly.
+  Visitor on(const std::vector<Index>& columns) const {
+    Visitor inner = *this;
+    std::vector<Index>& chosen = inner.columns_.emplace();
+    for (const Index column : columns) {
+      if (!columns_) chosen.push_back(column);
+      if (columns_ && column >= 0 && column < std::ssize(*columns_))
+        chosen.push_back((*columns_)[detail::unsign(column)]);
+    }
+    return inner;
   }
 
  private:
   std::vector<detail::Named>* found_;
   std::string prefix_;
+  std::optional<std::vector<Index>> columns_;
 };
 
 template <class P>

@@ -20,7 +20,7 @@ class On {
   const std::vector<Index>& columns() const { return columns_; }
   const AnyKernel& kernel() const { return kernel_; }
 
-  void visit(const Visitor& visitor) { kernel_.visit(visitor); }
+  void visit(const Visitor& visitor) { kernel_.visit(visitor.on(columns_)); }
   std::string describe() const {
     return detail::text("on(", detail::list_text(columns_), ", ", kernel_.describe(), ')');
   }

@@ -32,7 +32,7 @@ struct SpectralMixture {
   void visit(const Visitor& visitor) {
     visitor("variance", variance, role::variance);
     visitor("lengthscale", lengthscale, role::length);
-    visitor("frequency", frequency, role::weight);
+    visitor("frequency", frequency, role::frequency);
     visitor("origin", origin, role::origin);
   }
   std::string describe() const { return detail::text("spectral_mixture(components=", components, ')'); }

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "gpstack/core/strays.hpp"
 #include "gpstack/kernels/kernel.hpp"
 
 namespace gpstack::detail {
@@ -17,13 +18,14 @@ inline constexpr double two_pi = 2 * std::numbers::pi;
 
 using Series = std::vector<std::pair<double, double>>;
 
-/// (x, y) in order of x, with the targets of a repeated x averaged.
-inline Series sorted_series(const KernelStart& start, Index column) {
+/// (x, y) in order of x, with the targets of a repeated x averaged. A stray x is left out, as it would set the span.
+inline Series sorted_series(View<const double> inputs, View<const double> targets) {
   Series points;
-  if (start.targets.size() != start.inputs.rows()) return points;
-  for (Index i = 0; i < start.targets.size(); ++i) {
-    const double x = start.inputs(i, column);
-    if (std::isfinite(x) && std::isfinite(start.targets(i))) points.emplace_back(x, start.targets(i));
+  if (targets.rows != inputs.rows || !inputs.all_finite()) return points;
+  const auto [low, high] = stray_fences(inputs);
+  for (Index i = 0; i < targets.rows; ++i) {
+    const double x = inputs(i, 0);
+    if (x >= low && x <= high && std::isfinite(targets(i, 0))) points.emplace_back(x, targets(i, 0));
   }
   std::sort(points.begin(), points.end());
   Series merged;
@@ -64,11 +66,10 @@ inline void fourier_transform(std::vector<std::complex<double>>& z) {
 /// Entries of a spectrum for each cycle over the span of the data.
 inline constexpr Index bins_per_cycle = 4;
 
-/// |∫ exp(−iωx) dy|² up to the Nyquist frequency of the median spacing. Steps in y are not divided by steps in x, which
-/// would magnify the noise of close points. Their linear trend is removed, and a Hann window tapers them.
-inline std::vector<double> difference_spectrum(const Series& series) {
+/// |Σ weight · exp(−iωx)|², up to the Nyquist frequency of the series' median spacing. Each impulse
+/// is a weight, and its place in the series' span from 0 to 1.
+inline std::vector<double> power_spectrum(const Series& series, const Series& impulses) {
   const double span = series.back().first - series.front().first;
-  const double rise = series.back().second - series.front().second;
   std::vector<double> gaps;
   for (std::size_t i = 1; i < series.size(); ++i) gaps.push_back(series[i].first - series[i - 1].first);
   const auto median = gaps.begin() + std::ssize(gaps) / 2;
@@ -78,15 +79,12 @@ inline std::vector<double> difference_spectrum(const Series& series) {
 
   const std::size_t cells = std::bit_ceil(4 * steps);
   std::vector<std::complex<double>> grid(cells * bins_per_cycle);
-  for (std::size_t i = 1; i < series.size(); ++i) {
-    const double width = (series[i].first - series[i - 1].first) / span;
-    const double place = (series[i - 1].first - series.front().first) / span + width / 2;
-    const double step = (series[i].second - series[i - 1].second - rise * width) * (1 - std::cos(two_pi * place));
+  for (const auto& [weight, place] : impulses) {
     const double position = place * static_cast<double>(cells);
     const auto cell = static_cast<std::size_t>(position);
     const double beyond = position - static_cast<double>(cell);
-    grid[cell] += step * (1 - beyond);
-    grid[cell + 1] += step * beyond;
+    grid[cell] += weight * (1 - beyond);
+    grid[cell + 1] += weight * beyond;
   }
   fourier_transform(grid);
   std::vector<double> power(steps * bins_per_cycle / 2);
@@ -94,11 +92,35 @@ inline std::vector<double> difference_spectrum(const Series& series) {
   return power;
 }
 
+/// |∫ exp(−iωx) dy|². Steps in y are not divided by steps in x, which would magnify the noise of close points. Their
+/// linear trend is removed, and a Hann window tapers them.
+inline std::vector<double> difference_spectrum(const Series& series) {
+  const double span = series.back().first - series.front().first;
+  const double rise = series.back().second - series.front().second;
+  Series steps;
+  for (std::size_t i = 1; i < series.size(); ++i) {
+    const double width = (series[i].first - series[i - 1].first) / span;
+    const double place = (series[i - 1].first - series.front().first) / span + width / 2;
+    steps.emplace_back((series[i].second - series[i - 1].second - rise * width) * (1 - std::cos(two_pi * place)),
+                       place);
+  }
+  return power_spectrum(series, steps);
+}
+
+/// In cycles over the span: the top of the parabola through the amplitudes around bin k.
+inline double cycles_at_peak(const std::vector<double>& power, Index k) {
+  const double left = std::sqrt(power[unsign(k - 1)] / power[unsign(k)]);
+  const double right = std::sqrt(power[unsign(k + 1)] / power[unsign(k)]);
+  const double bend = 2 - left - right;
+  return (static_cast<double>(k) + (bend > 0 ? (right - left) / (2 * bend) : 0)) / bins_per_cycle;
+}
+
 /// The frequencies of the peaks, best first; none without targets. Differencing suppresses a trend but magnifies fast
 /// noise, so peaks that stand clear of their neighbourhood come first. Among those, power / frequency puts a
 /// fundamental before its harmonics.
 inline std::vector<double> spectral_peaks(const KernelStart& start, Index column) {
-  const Series series = sorted_series(start, column);
+  if (start.inputs.rows() == 0) return {};
+  const Series series = sorted_series(view(start.inputs).col_range(column, 1), view(start.targets));
   if (series.size() < 6) return {};
   const double span = series.back().first - series.front().first;
   if (!std::isfinite(span)) return {};
@@ -122,11 +144,7 @@ inline std::vector<double> spectral_peaks(const KernelStart& start, Index column
     neighbours.assign(first, last);
     const auto median = neighbours.begin() + std::ssize(neighbours) / 2;
     std::nth_element(neighbours.begin(), median, neighbours.end());
-    // The top of the parabola through three amplitudes.
-    const double left = std::sqrt(power[unsign(k - 1)] / height);
-    const double right = std::sqrt(power[unsign(k + 1)] / height);
-    const double bend = 2 - left - right;
-    const double cycles = (static_cast<double>(k) + (bend > 0 ? (right - left) / (2 * bend) : 0)) / bins_per_cycle;
+    const double cycles = cycles_at_peak(power, k);
     ranked.emplace_back(height > clear * *median ? -height / cycles : *median / height, cycles / span);
   }
   std::sort(ranked.begin(), ranked.end());

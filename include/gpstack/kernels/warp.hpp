@@ -37,7 +37,7 @@ struct Warp {
 
   void visit(const Visitor& visitor) {
     map.visit(visitor.enter("map"));
-    kernel.visit(visitor.enter("kernel"));
+    kernel.visit(visitor.enter("kernel").on({}));
   }
   std::string describe() const { return detail::text("warp(", map.describe(), ", ", kernel.describe(), ')'); }
   void initialize(const KernelStart& start) {

@@ -36,14 +36,6 @@ inline std::vector<Index> spread_rows(const Matrix& x, Index count, const Matrix
   return rows;
 }
 
-inline Matrix rows_of(const Matrix& x, const std::vector<Index>& rows) {
-  Matrix chosen(std::ssize(rows), x.cols());
-  for (Index j = 0; j < x.cols(); ++j) {
-    for (Index i = 0; i < chosen.rows(); ++i) chosen(i, j) = x(rows[unsign(i)], j);
-  }
-  return chosen;
-}
-
 /// Real rows, not averages, so that they are valid inputs for any kernel.
 inline std::vector<Index> representative_rows(const Matrix& x, Index count, std::uint64_t key) {
   constexpr Index block = 128;

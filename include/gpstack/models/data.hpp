@@ -5,6 +5,7 @@
 #include <concepts>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "gpstack/core/errors.hpp"
 #include "gpstack/core/random.hpp"
@@ -61,6 +62,9 @@ struct Data {
   Index rows() const { return y.rows(); }
   double noise_at(Index row, Index col) const { return known_noise.size() > 0 ? known_noise(row, col) : 0; }
   std::uint64_t key() const { return key_of(fingerprint(x), fingerprint(y), fingerprint(known_noise)); }
+  Data subset(const std::vector<Index>& chosen) const {
+    return {rows_of(x, chosen), rows_of(y, chosen), known_noise.size() > 0 ? rows_of(known_noise, chosen) : Matrix()};
+  }
 
   /// Rows are counted from `first_row` in messages.
   void check(Index first_row = 0) const {

@@ -1,6 +1,7 @@
 // What goes into a fit, and what comes out of it.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cmath>
 #include <cstdint>
@@ -12,6 +13,7 @@
 
 #include "gpstack/likelihoods/interface.hpp"
 #include "gpstack/models/data.hpp"
+#include "gpstack/models/warnings.hpp"
 
 namespace gpstack {
 
@@ -95,6 +97,10 @@ struct FitReport {
   std::vector<double> history{};
   /// Reasons not to trust the fit, each with its remedy.
   std::vector<std::string> warnings{};
+  /// The kind of each of those, in the same order.
+  std::vector<Warning> warning_kinds{};
+
+  bool warns(Warning kind) const { return std::ranges::find(warning_kinds, kind) != warning_kinds.end(); }
 
   std::string reason() const {
     switch (stop) {
@@ -118,6 +124,12 @@ struct FitReport {
 };
 
 namespace detail {
+
+template <Printable... Parts>
+void warn(FitReport& report, Warning kind, const Parts&... message) {
+  report.warnings.push_back(text(message...));
+  report.warning_kinds.push_back(kind);
+}
 
 inline void check_options(const FitOptions& options, Index rows) {
   if (rows == 0) fail("fit: X has no rows; give at least one");

@@ -53,6 +53,10 @@ struct Coordinate {
     if (period) return -phase(x) - std::log(-std::expm1(-phase(x)));
     return logarithmic ? std::log(x / unit) : (x - centre) / unit;
   }
+  double value_at(double u) const {
+    if (period) return phase(std::max(-u, 0.0) + std::log1p(std::exp(-std::abs(u))));
+    return logarithmic ? unit * std::exp(u) : centre + unit * u;
+  }
   /// A variance that starts at zero has no logarithm, and starts just above it.
   double get() const { return logarithmic && *value == 0 ? std::min(upper, std::log(1e-6)) : of(*value); }
   /// A coordinate that has not moved keeps its value to the last bit: it may be a category's index.
@@ -68,10 +72,6 @@ struct Coordinate {
  private:
   /// Its own inverse.
   double phase(double length) const { return 4 * std::numbers::pi * unit / length; }
-  double value_at(double u) const {
-    if (period) return phase(std::max(-u, 0.0) + std::log1p(std::exp(-std::abs(u))));
-    return logarithmic ? unit * std::exp(u) : centre + unit * u;
-  }
 };
 
 inline void append_coordinates(std::vector<Coordinate>& coordinates, const Named& entry) {

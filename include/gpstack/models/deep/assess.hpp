@@ -1,4 +1,4 @@
-// How good a deep GP is on given rows: its ELBO, its predictive density, and whether it has learned anything.
+// How good a deep GP is on given rows: its ELBO, and the gradient of that.
 #pragma once
 
 #include <optional>
@@ -50,59 +50,6 @@ ObjectiveValue deep_objective(const DeepState<T>& state, const IndexedRows& batc
     }
   }
   return objective_value(state, value, std::move(gradient));
-}
-
-/// In nats a target value, over some of the rows: how much better the model predicts each from its own input than from
-/// those of other rows. A constant gains nothing, under any likelihood.
-template <Precision T>
-double gain_over_a_constant(const DeepState<T>& state, const IndexedRows& sample) {
-  constexpr Index most = 1024;
-  std::vector<Index> rows(unsign(std::min(sample.data.rows(), most)));
-  for (Index i = 0; i < std::ssize(rows); ++i) rows[unsign(i)] = permuted(i, sample.data.rows(), 0);
-  Data data = IndexedRows::some_of(sample.data, rows).data;
-  for (Index& row : rows) row = sample.ids[unsign(row)];
-  if (state.embedding) data.x = rows_of(state.embedding->mean.value(), rows);
-  const Head& head = state.head;
-  Marginals f = latents_through_means(state, data.x);
-  Marginals pooled{Matrix(1, head.latents()), Matrix(1, head.latents())};
-  for (Index l = 0; l < head.latents(); ++l) {
-    pool(view(f.mean).col_range(l, 1), view(f.variance).col_range(l, 1), pooled.mean(l), pooled.variance(l));
-  }
-
-  Scratch scratch;
-  double gain = 0;
-  for (Index i = 0; i < data.y.size(); ++i) {
-    const Index column = i / data.rows();
-    const auto density = [&](Marginals& of, Index row) {
-      const Scratch::Frame frame(scratch);
-      const Beliefs beliefs{view(of.mean), view(of.variance)};
-      const Belief belief = head.belief(beliefs, row, column, data.noise_at(i % data.rows(), column));
-      return head.likelihood->log_density(data.y(i), {belief}, scratch);
-    };
-    if (!std::isnan(data.y(i))) gain += density(f, i % data.rows()) - density(pooled, 0);
-  }
-  return gain / static_cast<double>(data.y.size());
-}
-
-template <Precision T>
-void diagnose(const DeepState<T>& state, const Summary& rows, Index undone, FitReport& report) {
-  for (std::size_t l = 0; l < state.layers.size(); ++l) {
-    const LayerParts& layer = state.layers[l];
-    report.jitter = std::max(report.jitter, layer.jitter());
-    if (layer.size() < layer.options.inducing.value_or(0) && !layer.inducing.is_given()) {
-      report.warnings.push_back(text("layer ", l, ": the ", layer.options.inducing.value_or(0),
-                                     " inducing points are capped at ", layer.size(), ", the number of distinct rows"));
-    }
-  }
-  if (undone > 0) {
-    report.warnings.push_back(text(undone, " step(s) gave numbers that were not finite, and were undone and retried ",
-                                   "smaller; if the fit is poor, lower the rate"));
-  }
-  if (report.steps > 0 && !(gain_over_a_constant(state, rows.sample) > 0.01)) {
-    report.warnings.emplace_back(
-        "the fit is no better than a constant: the inputs may say nothing about the targets, or it needs more steps, "
-        "more inducing points or a shorter starting lengthscale");
-  }
 }
 
 }  // namespace gpstack::detail

@@ -4,6 +4,8 @@
 #include <memory>
 #include <utility>
 
+#include "gpstack/models/deep/diagnosis.hpp"
+#include "gpstack/models/deep/search.hpp"
 #include "gpstack/models/deep/trainer.hpp"
 
 namespace gpstack::detail {
@@ -13,7 +15,7 @@ namespace gpstack::detail {
 template <Precision T>
 bool is_outgrown(const DeepState<T>& state, const Summary& rows) {
   const Index wanted = std::max(defaults::inducing, state.layers.front().options.inducing.value_or(0));
-  return state.head.input_scales.get().differs_from(rows.inputs) ||
+  return state.head.input_scales.get().differs_from(without_strays(rows.inputs, rows.sample.data.x)) ||
          state.head.target_scales.get().differs_from(rows.targets) ||
          (state.started_on_rows > 0 && state.started_on_rows < wanted && rows.rows >= 2 * state.started_on_rows);
 }
@@ -35,13 +37,16 @@ bool can_resume(const DeepState<T>& state, std::uint64_t key, const Summary& row
 
 template <Precision T>
 void begin_run(DeepState<T>& state, Training& training, const Summary& rows, const FitOptions& options) {
-  if (training.run > 0 || !state.learned || is_outgrown(state, rows) || needs_other_latents(state, rows)) {
+  const bool afresh =
+      training.run > 0 || !state.learned || is_outgrown(state, rows) || needs_other_latents(state, rows);
+  if (afresh) {
     ParameterList(state).restart();
     state.started_on_rows = rows.rows;
-    state.head.input_scales.keep(rows.inputs);
+    state.head.input_scales.keep(without_strays(rows.inputs, rows.sample.data.x));
     state.head.target_scales.keep(rows.targets);
   }
-  state.initialize(rows, key_of(options.seed, training.run));
+  const KernelStart last = state.initialize(rows, key_of(options.seed, training.run));
+  if (afresh) search_for_start(state, last, rows.sample.data, options.steps);
   training.first_moment = training.second_moment = Vector::Zero(state.gradient_size);
   training.schedule = options.steps
                           ? Schedule::of_length(share_of_steps(*options.steps, training.run, options.restarts + 1))
@@ -94,7 +99,7 @@ std::shared_ptr<DeepState<T>> fit_deep(const DeepState<T>& before, TrainingRows&
   report.steps = std::ssize(training.history);
   report.evaluations = training.evaluations;
   report.history = std::move(training.history);
-  diagnose(*state, rows, training.undone, report);
+  diagnose_fit(*state, rows, training.undone, report);
   report.seconds = stopwatch.seconds();
   return state;
 }

@@ -21,10 +21,7 @@ struct IndexedRows {
     std::iota(ids.begin(), ids.end(), Index{0});
     return {std::move(data), std::move(ids)};
   }
-  static IndexedRows some_of(const Data& data, const std::vector<Index>& ids) {
-    const bool noise = data.known_noise.size() > 0;
-    return {{rows_of(data.x, ids), rows_of(data.y, ids), noise ? rows_of(data.known_noise, ids) : Matrix()}, ids};
-  }
+  static IndexedRows some_of(const Data& data, const std::vector<Index>& ids) { return {data.subset(ids), ids}; }
 };
 
 /// What a fit must know of all its rows before it starts.

@@ -54,7 +54,8 @@ class DeepState final : public ModelState {
   std::vector<std::vector<Matrix>> sample(const Matrix& x, const SampleOptions& options) const override;
 
   /// Checks the parts against the kept scales and gives them their units. With rows, it also starts what is unset.
-  void initialize(const Summary& rows = {}, std::uint64_t seed = 0);
+  /// Returns the last layer's inputs at those rows, with their scales.
+  KernelStart initialize(const Summary& rows = {}, std::uint64_t seed = 0);
   /// Makes `factors` follow the parameters.
   void factorise();
   void update_factors(std::vector<LayerFactor<T>>& into, Workers& workers) const;
@@ -111,7 +112,7 @@ std::vector<std::pair<std::string, std::string>> DeepState<T>::structure() const
 }
 
 template <Precision T>
-void DeepState<T>::initialize(const Summary& rows, std::uint64_t seed) {
+KernelStart DeepState<T>::initialize(const Summary& rows, std::uint64_t seed) {
   ParameterList(*this).check();
   const Data& data = rows.sample.data;
   const Index known_latents = rows.rows == 0 ? layers.back().width() / std::max<Index>(head.targets(), 1) : 0;
@@ -121,16 +122,18 @@ void DeepState<T>::initialize(const Summary& rows, std::uint64_t seed) {
     check_shape(embedding->variance, "latent.variance", embedding->mean.value().rows(), head.inputs());
   }
   Matrix h = rows.rows > 0 ? data.x : Matrix::Zero(0, head.inputs());
+  KernelStart start;
   for (std::size_t l = 0; l < layers.size(); ++l) {
-    KernelStart start = layers[l].hidden ? KernelStart{} : head.kernel_start(data.x);
+    start = layers[l].hidden ? KernelStart{} : head.kernel_start(data.x);
     start.scales = l == 0 ? head.input_scales.get() : Scales::standard(h.cols());
     start.inputs = std::move(h);
     start.seed = key_of(seed, l);
     if (l == 0 && rows.rows > 0 && view(data.y).all_finite()) start.targets = copy_of(view(data.y).col_range(0, 1));
-    h = LayerStart(layers[l], text("layers.", l, '.'), std::move(start), rows.rows, head.latents()).run();
+    h = LayerStart(layers[l], text("layers.", l, '.'), start, rows.rows, head.latents()).run();
   }
   draws = base_draws(draw_count, hidden_width());
   lay_out();
+  return start;
 }
 
 template <Precision T>

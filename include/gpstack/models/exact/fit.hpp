@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "gpstack/models/exact/diagnosis.hpp"
-#include "gpstack/models/exact/gradient.hpp"
+#include "gpstack/models/exact/start.hpp"
 #include "gpstack/models/parameter_access.hpp"
 #include "gpstack/optimize/lbfgs.hpp"
 
@@ -33,76 +33,18 @@ struct ExactSearch {
   FitReport report{};
 };
 
-/// The objective as a function of the coordinates. It keeps its last solution, which is usually the one to keep.
-template <Precision T>
-class ExactObjective {
- public:
-  /// Goes on with other parts, in the same memory.
-  void use(const std::shared_ptr<const ExactState<T>>& start) {
-    if (std::exchange(start_, start) == start) return;
-    state_ = std::make_shared<ExactState<T>>(*start);
-    parameters_.emplace(*state_);
-    coordinates_.emplace(*parameters_);
-    solved_at_.reset();
-  }
-  const Coordinates& coordinates() const { return *coordinates_; }
-
-  double evaluate(const Vector& point, Vector& slopes) {
-    try {
-      solve(point);
-    } catch (const NumericalError&) {
-      failure_ = std::current_exception();
-      return -std::numeric_limits<double>::infinity();
-    }
-    Vector gradient =
-        gradient_(state_->kernel, state_->head, *state_->data, solution_, state_->gradient_size, workers_);
-    const double value = solution_.evidence + parameters_->log_prior({gradient.data()});
-    slopes = coordinates_->slopes(gradient);
-    return value;
-  }
-
-  std::shared_ptr<ExactState<T>> finish(const Vector& point) {
-    gradient_ = {};
-    if (!solved_at_ || *solved_at_ != point) solve(point);
-    state_->solution = std::make_shared<Solution<T>>(std::move(solution_));
-    return state_;
-  }
-
-  [[noreturn]] void give_up() const {
-    if (failure_) std::rethrow_exception(failure_);
-    fail<NumericalError>("fit: the gradient is not finite at any start; check the parts' formulas and starting values");
-  }
-
- private:
-  void solve(const Vector& point) {
-    solved_at_.reset();
-    coordinates_->set(point);
-    Solver<T>(state_->kernel, state_->head, *state_->data, solution_, workers_).solve();
-    solved_at_ = point;
-  }
-
-  std::shared_ptr<const ExactState<T>> start_;
-  std::shared_ptr<ExactState<T>> state_;
-  std::optional<ParameterList> parameters_;
-  std::optional<Coordinates> coordinates_;
-  std::optional<Vector> solved_at_;
-  Solution<T> solution_;
-  EvidenceGradient<T> gradient_;
-  Workers workers_;
-  std::exception_ptr failure_;
-};
-
 template <Precision T>
 std::shared_ptr<ExactState<T>> starting_state(const ExactSearch<T>& search, const std::shared_ptr<const Data>& data,
-                                              std::uint64_t seed) {
+                                              const FitOptions& options) {
   auto start = std::make_shared<ExactState<T>>(*search.before);
   start->head.output_scale.restart();
   start->take(data, !search.warm || search.run > 0);
   const Index restart = search.run + 1 - Index{search.warm} - Index{search.fresh};
+  if (restart == 0 && search.fresh) search_for_start(start, options.steps);
   if (restart <= 0) return start;
   // Every other restart first comes back to the data's own scales, in case a given start is hopeless.
   const Coordinates coordinates{ParameterList(*start)};
-  Random random(key_of(seed, restart));
+  Random random(key_of(options.seed, restart));
   for (Index i = 0; i < coordinates.size(); ++i) {
     const Coordinate& c = coordinates[i];
     const double noise = random.normal();
@@ -123,12 +65,12 @@ ExactSearch<T> plan_search(const ExactState<T>& state, const std::shared_ptr<con
   before->solution.reset();
   before->stopped.reset();
   const bool fits = state.learned && data->x.cols() == state.head.inputs() && data->y.cols() == state.head.targets();
-  ExactSearch<T> search{key, std::move(before), fits, !fits || state.learned_on != data->key()};
+  ExactSearch<T> search{key, std::move(before), fits, !fits || !options.steps || state.learned_on != data->key()};
   if (!options.steps || !search.warm || !search.fresh) return search;
   const auto evidence_of = [&](Index run) {
     ExactSearch<T> trial = search;
     trial.run = run;
-    const std::shared_ptr<ExactState<T>> start = starting_state(trial, data, options.seed);
+    const std::shared_ptr<ExactState<T>> start = starting_state(trial, data, options);
     try {
       start->refresh();
     } catch (const NumericalError&) {
@@ -152,7 +94,7 @@ bool continue_search(ExactSearch<T>& search, ExactObjective<T>& objective, const
     return objective.evaluate(point, slopes);
   };
   for (; search.run < runs; ++search.run, search.current.reset()) {
-    const auto start = search.current ? search.current->start : starting_state(search, data, options.seed);
+    const auto start = search.current ? search.current->start : starting_state(search, data, options);
     objective.use(start);
     if (!search.current) {
       const Coordinates& all = objective.coordinates();
@@ -204,9 +146,10 @@ std::shared_ptr<ExactState<T>> fit_exact(const ExactState<T>& state, Data rows, 
   report.stop = best.status() == Lbfgs::Status::stalled ? Stop::stalled : Stop::converged;
   if (!report.converged) report.stop = stopped ? Stop::callback : Stop::step_limit;
   if (stopped) result->stopped = std::make_shared<const ExactSearch<T>>(std::move(search));
-  diagnose(*result, report);
+  diagnose_fit(*result, report);
   if (options.validation || options.objective != Objective::elbo) {
-    report.warnings.emplace_back("an exact fit ignores `validation` and `objective`; leave them unset, or use DeepGP");
+    warn(report, Warning::ignored_option,
+         "an exact fit ignores `validation` and `objective`; leave them unset, or use DeepGP");
   }
   report.seconds = stopwatch.seconds();
   return result;
@@ -227,7 +170,7 @@ std::shared_ptr<ExactState<T>> condition_exact(const ExactState<T>& state, Data 
   if (all_given && !state.learned && !scale.is_given()) scale.mutable_value().setOnes();
   next->refresh();
   report = {.converged = true, .objective = next->solution->evidence + log_prior_of(*next)};
-  diagnose(*next, report);
+  check_arithmetic(*next, 1e-3, report);
   report.seconds = stopwatch.seconds();
   return next;
 }

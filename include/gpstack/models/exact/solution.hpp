@@ -19,6 +19,8 @@ struct Solution {
   /// Rows × targets.
   Buffer<T> weights{};
   double evidence{};
+  /// Gaussian noise only: (y − m)ᵀ (K + noise)⁻¹ (y − m), summed over the targets.
+  double misfit{};
   /// jitter · jitter_unit is on the diagonal.
   double jitter{};
   double jitter_unit{};
@@ -72,12 +74,16 @@ class Solver {
     const auto rows = static_cast<double>(data_.rows());
     const View<T> weights = out_.weights.resize(data_.rows(), data_.y.cols());
     const double shared = out_.factor.half_log_determinant() + rows * log_root_two_pi;
-    out_.evidence = 0;
+    out_.evidence = out_.misfit = 0;
     for (Index d = 0; d < weights.cols; ++d) {
       const double scale = head_.output_scale(d);
       for (Index i = 0; i < weights.rows; ++i) weights(i, d) = static_cast<T>((data_.y(i, d) - level(i, d)) / scale);
       out_.factor.solve(weights.col(d));
-      for (Index i = 0; i < weights.rows; ++i) out_.evidence -= 0.5 * double{weights(i, d)} * double{weights(i, d)};
+      for (Index i = 0; i < weights.rows; ++i) {
+        const double square = double{weights(i, d)} * double{weights(i, d)};
+        out_.evidence -= 0.5 * square;
+        out_.misfit += square;
+      }
       out_.factor.solve_transposed(weights.col(d));
       out_.evidence -= shared + rows * std::log(scale);
     }

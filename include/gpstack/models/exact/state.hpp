@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "gpstack/core/limits.hpp"
+#include "gpstack/core/strays.hpp"
 #include "gpstack/models/draws.hpp"
 #include "gpstack/models/exact/solution.hpp"
 #include "gpstack/models/state.hpp"
@@ -90,7 +91,7 @@ void ExactState<T>::take(std::shared_ptr<const Data> rows, bool afresh) {
   data = std::move(rows);
   solution.reset();
   stopped.reset();
-  head.input_scales.keep(Scales::of(data->x));
+  head.input_scales.keep(without_strays(Scales::of(data->x), data->x));
   head.target_scales.keep(Scales::of(data->y));
   initialize();
   ready = true;

@@ -1,0 +1,43 @@
+// Scales that a few stray rows do not set.
+#pragma once
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "gpstack/core/scales.hpp"
+
+namespace gpstack::detail {
+
+/// The range beyond which a value is a stray: five times the width of the bulk, on either side of it. The bulk is all
+/// but the outer 2% at each end, and at least one row. With few rows, or a bulk of one value, nothing is a stray.
+inline std::pair<double, double> stray_fences(View<const double> column) {
+  std::vector<double> values(column.data, column.data + column.rows);
+  const Index outer = std::max<Index>(column.rows / 50, 1);
+  if (column.rows < 6) return {-HUGE_VAL, HUGE_VAL};
+  std::sort(values.begin(), values.end());
+  const double low = values[unsign(outer)];
+  const double high = values[unsign(column.rows - 1 - outer)];
+  if (low == high) return {-HUGE_VAL, HUGE_VAL};
+  return {low - 5 * (high - low), high + 5 * (high - low)};
+}
+
+/// `scales` are of all rows, and `sample` holds some or all of them. A column keeps its scales to the bit unless strays
+/// have tripled its spread, and then takes those of its other rows.
+inline Scales without_strays(Scales scales, const Matrix& sample) {
+  for (Index d = 0; d < sample.cols(); ++d) {
+    Matrix column = copy_of(view(sample).col_range(d, 1));
+    const auto [low, high] = stray_fences(view(column));
+    if (std::isinf(low)) continue;
+    for (Index i = 0; i < column.size(); ++i) {
+      if (column(i) < low || column(i) > high) column(i) = std::numeric_limits<double>::quiet_NaN();
+    }
+    const Scales bulk = Scales::of(column);
+    if (3 * bulk.spread(0) >= scales.spread(d)) continue;
+    scales.centre(d) = bulk.centre(0);
+    scales.spread(d) = bulk.spread(0);
+  }
+  return scales;
+}
+
+}  // namespace gpstack::detail

@@ -1,0 +1,175 @@
+// The checks that any model's fit goes through. They need only its parameters, and what it predicts at its own rows.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gpstack/linalg/principal.hpp"
+#include "gpstack/models/diagnosis/agreement.hpp"
+#include "gpstack/models/fit_options.hpp"
+#include "gpstack/models/predict.hpp"
+#include "gpstack/optimize/coordinates.hpp"
+
+namespace gpstack::detail {
+
+/// For messages.
+inline std::string target_name(const Head& head, Index column) {
+  return head.targets() > 1 ? text("column ", column, " of y") : "y";
+}
+
+/// Adam never quite rests on a bound, so within 0.1% counts.
+inline void check_bounds(const ParameterList& parameters, FitReport& report) {
+  for (const Named& entry : parameters) {
+    const Rules& rules = entry.parameter->rules();
+    if (!entry.learned() || !rules.bounded() || rules.lower == rules.upper) continue;
+    std::vector<Coordinate> coordinates;
+    append_coordinates(coordinates, entry);
+    for (const Coordinate& c : coordinates) {
+      const auto is_at = [&](double bound) { return std::abs(c.of(bound) - c.of(*c.value)) < 1e-3; };
+      if (!is_at(rules.lower) && !is_at(rules.upper)) continue;
+      const bool low = is_at(rules.lower);
+      warn(report, Warning::at_bound, entry.name, " has ended at its ", low ? "lower" : "upper", " bound of ",
+           low ? rules.lower : rules.upper, ", so the data would take it further; widen the bound, or fix the value ",
+           "if that is what you mean");
+      break;
+    }
+  }
+}
+
+/// In nats a value of one target column: how much better the beliefs `f` predict each row than their pooled mean and
+/// variance do. A constant gains nothing, under any likelihood. Only the first 1,024 rows in a random order are scored.
+inline double gain_over_a_constant(const Head& head, const Data& data, Marginals& f, Index column) {
+  Marginals pooled{Matrix(1, head.latents()), Matrix(1, head.latents())};
+  for (Index l = 0; l < head.latents(); ++l) {
+    pool(view(f.mean).col_range(l, 1), view(f.variance).col_range(l, 1), pooled.mean(l), pooled.variance(l));
+  }
+  Scratch scratch;
+  double gain = 0;
+  double count = 0;
+  for (Index n = 0; n < std::min<Index>(data.rows(), 1024); ++n) {
+    const Index i = permuted(n, data.rows(), 0);
+    const auto density = [&](Marginals& of, Index row) {
+      const Scratch::Frame frame(scratch);
+      const Belief belief = head.belief({view(of.mean), view(of.variance)}, row, column, data.noise_at(i, column));
+      return head.likelihood->log_density(data.y(i, column), {belief}, scratch);
+    };
+    if (std::isnan(data.y(i, column))) continue;
+    // One row that is badly missed must not hide all that the others gain.
+    gain += std::max(density(f, i) - density(pooled, 0), -3.0);
+    ++count;
+  }
+  return gain / std::max(count, 1.0);
+}
+
+inline bool varies(View<const double> column) {
+  return std::any_of(column.data, column.data + column.rows, [&](double y) { return y != column(0, 0); });
+}
+
+/// A model that is fitted to noise gains about a nat in all for each of its `freedoms`, so more is asked of a row when
+/// rows are few. A target that never varies is rightly a constant.
+inline void check_against_a_constant(const Head& head, const Data& data, Marginals& f, double freedoms,
+                                     std::string_view remedy, FitReport& report) {
+  const double least = 0.01 + std::min(0.15, freedoms / static_cast<double>(data.rows()));
+  bool judged = false;
+  for (Index column = 0; column < head.targets(); ++column) {
+    if (!varies(view(data.y).col_range(column, 1))) continue;
+    if (gain_over_a_constant(head, data, f, column) > least) return;
+    judged = true;
+  }
+  if (judged) {
+    warn(report, Warning::no_better_than_constant,
+         "the fit is no better than a constant: the inputs may say nothing about the targets, or ", remedy);
+  }
+}
+
+/// y − E y for each of the model's outputs. For classes, y is the indicator of each.
+inline Matrix residuals_of(const Head& head, const Data& data, Marginals& f) {
+  const Index outputs = head.layout.outputs;
+  Matrix residuals(data.rows(), head.outputs());
+  Scratch scratch;
+  std::vector<Moments<double>> moments(unsign(outputs));
+  for (Index column = 0; column < head.targets(); ++column) {
+    for (Index i = 0; i < data.rows(); ++i) {
+      const Scratch::Frame frame(scratch);
+      head.likelihood->moments({head.belief({view(f.mean), view(f.variance)}, i, column)}, moments, scratch);
+      for (Index o = 0; o < outputs; ++o) {
+        const double y = outputs > 1 ? (data.y(i, column) == static_cast<double>(o) ? 1 : 0) : data.y(i, column);
+        residuals(i, column * outputs + o) = y - moments[unsign(o)].mean;
+      }
+    }
+  }
+  return residuals;
+}
+
+/// Agreement counts if it is beyond chance, strong, and at least 0.3% of the target's variance. Returns how many target
+/// columns have it.
+inline Index check_residuals(const Head& head, const Data& data, const Matrix& residuals, std::string_view remedy,
+                             FitReport& report) {
+  if (!view(residuals).all_finite()) return 0;
+  const std::vector<Agreement> agreements =
+      clearest_agreements(standardised(data.x, head.input_scales.get()), residuals);
+  Index count = 0;
+  for (Index column = 0; column < head.targets(); ++column) {
+    const auto own = agreements.begin() + column * head.layout.outputs;
+    const double spread = head.likelihood->traits().classifier ? 0.5 : head.target_scales.spread(column);
+    const auto found = std::find_if(own, own + head.layout.outputs, [spread](const Agreement& agreement) {
+      return agreement.score > 4 && agreement.correlation > 0.25 && agreement.covariance > 0.003 * spread * spread;
+    });
+    if (found == own + head.layout.outputs || count++ > 0) continue;
+    warn(report, Warning::structured_residuals, "the errors in ", target_name(head, column), " of rows that are close",
+         found->column && data.x.cols() > 1 ? text(" in column ", *found->column, " of X") : "", " agree (correlation ",
+         rounded(found->correlation, 2), "), so there is detail that the model treats as noise; ", remedy);
+  }
+  return count;
+}
+
+/// How many numbers of these parameters are learned.
+inline Index learned_count(const ParameterList& parameters) { return Coordinates(parameters).size(); }
+
+/// The learned Gaussian noise of column 0 as a share of its variance, or 1 if there is none to speak of.
+inline double learned_noise_share(const Head& head) {
+  if (!head.likelihood->traits().gaussian || !head.likelihood->noise().is_learned()) return 1;
+  return head.likelihood->noise()() / std::pow(head.target_scales.spread(0), 2);
+}
+
+/// The size of the residuals of column 0, as shares of the target's deviation. The two agree for Gaussian noise.
+struct ErrorSize {
+  double root_mean_square{};
+  /// From the median, so that rows at the edges and strays do not count.
+  double typical{};
+
+  static ErrorSize of(const Head& head, const Matrix& residuals) {
+    Vector sizes(residuals.rows());
+    for (Index i = 0; i < sizes.size(); ++i) sizes(i) = std::abs(residuals(i, 0)) / head.target_scales.spread(0);
+    const double mean_square = dot(sizes, sizes) / static_cast<double>(sizes.size());
+    double* const median = sizes.data() + sizes.size() / 2;
+    std::nth_element(sizes.data(), median, sizes.data() + sizes.size());
+    return {std::sqrt(mean_square), *median / 0.6745};
+  }
+};
+
+/// Error bars take the parameters as known, which is far from true when each rests on a few rows. And with few rows, or
+/// with a rough kernel, the evidence may prefer a function that passes through the noise. That shows as a noise far
+/// below the errors of predicting rows from the others, if those errors are as even as noise. A model that has no such
+/// errors to show is judged by the count alone. The limits were chosen on the problems of `benchmarks/default_fits`.
+inline void check_enough_rows(const Head& head, Index rows, Index parameters, const std::optional<ErrorSize>& left_out,
+                              FitReport& report) {
+  const Index values = rows * head.targets();
+  const ErrorSize error = left_out.value_or(ErrorSize{});
+  const bool noiseless = std::sqrt(learned_noise_share(head)) < 0.1 * error.typical;
+  const bool very_few = values <= 2 * parameters && (!left_out || error.root_mean_square > 0.01);
+  if (very_few || (values < 4 * parameters && noiseless && error.typical > 0.05)) {
+    warn(report, Warning::too_few_rows, rows, " rows are too few to settle ", parameters, " parameters, so the error ",
+         "bars are likely to be too narrow; add rows, drop columns, or fix or put priors on what you know");
+  } else if (noiseless && error.typical > std::max(0.02, 0.8 * error.root_mean_square)) {
+    warn(report, Warning::memorised_noise, "the learned noise is near zero, yet rows are predicted from the others ",
+         "only to about ", rounded(error.typical * head.target_scales.spread(0), 2), ", so noise may have been ",
+         "memorised and the error bars be too narrow; if the data has noise, fix it or bound it from below");
+  }
+}
+
+}  // namespace gpstack::detail

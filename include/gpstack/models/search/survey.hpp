@@ -1,0 +1,101 @@
+// The peaks of the evidence on any number of rows, for the price of a few hundred. A random sample shows the trend, and
+// a compact patch shows the fine detail that the sample is too sparse for.
+#pragma once
+
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "gpstack/models/predict.hpp"
+#include "gpstack/models/search/explorer.hpp"
+
+namespace gpstack::detail {
+
+/// Up to this many rows are searched whole. Of more, a sample and a patch have `probe_rows` each.
+inline constexpr Index most_whole_rows = 320;
+inline constexpr Index probe_rows = 256;
+
+/// The most steps of one climb. A fit of a few steps gets a search that is as brief.
+inline Index climb_steps(std::optional<Index> fit_steps) { return std::min<Index>(fit_steps.value_or(1000) / 8, 40); }
+
+inline std::vector<Index> random_rows(Index rows, Index most) {
+  std::vector<Index> chosen(unsign(std::min(rows, most)));
+  for (Index i = 0; i < std::ssize(chosen); ++i) chosen[unsign(i)] = rows <= most ? i : permuted(i, rows, 0);
+  return chosen;
+}
+
+/// The same parts with the same units, and so the same coordinates, on some of the rows.
+template <Precision T>
+std::shared_ptr<ExactState<T>> on_subset(const ExactState<T>& state, const std::vector<Index>& rows) {
+  auto subset = std::make_shared<ExactState<T>>(state);
+  subset->data = std::make_shared<const Data>(state.data->subset(rows));
+  subset->solution.reset();
+  return subset;
+}
+
+struct Survey {
+  /// Where the usual start leads.
+  Candidate usual{};
+  /// The value at the usual lengthscales, with the noise and the variance that suit them.
+  double unclimbed{};
+  /// The best peaks on the sample, best first. Their values compare with that of `usual`.
+  std::vector<Candidate> broad{};
+  /// A peak on the patch that is clearly higher there than the one that the best broad peak leads to.
+  std::optional<Candidate> fine{};
+};
+
+/// In nats.
+inline constexpr double clear_gain = 2;
+
+/// A column that looked idle on a sample may matter on all rows, and from too far out the gradient cannot tell.
+inline Vector off_the_plateau(Vector point, const SearchSpace& space) {
+  for (const Component& component : space.components) {
+    for (const Axis& axis : component.lengths)
+      point(axis.index) = std::min(point(axis.index), space.idle_length(point));
+  }
+  return point;
+}
+
+/// The rows around the place where the model's errors agree most. None if a patch would show no more than the sample.
+template <Precision T>
+std::vector<Index> patch_for(const ExactState<T>& model, const Data& data) {
+  Matrix residuals = data.y;
+  add_scaled<double>(view(residuals), view(predict_latents(model, data.x, std::nullopt).mean), -1);
+  const Matrix x = standardised(data.x, model.head.input_scales.get());
+  Agreement clearest;
+  for (const Agreement& found : clearest_agreements(x, residuals)) {
+    if (found.score > clearest.score) clearest = found;
+  }
+  if (clearest.score < (x.cols() > 2 ? 4 : 1.5)) return {};
+  const View<const double> near = clearest.column ? view(x).col_range(*clearest.column, 1) : view(x);
+  Vector distances(x.rows());
+  squared_distances<double>(near, near.row_range(clearest.row, 1), view(distances));
+  std::vector<Index> rows = sorted_rows(view(distances));
+  rows.resize(probe_rows);
+  return rows;
+}
+
+/// The state holds the usual start of a model with Gaussian noise.
+template <Precision T>
+Survey survey(const ExactState<T>& state, const SearchSpace& space, Index steps) {
+  const Data& data = *state.data;
+  const bool whole = data.rows() <= most_whole_rows;
+  Explorer<T> broad(on_subset(state, random_rows(data.rows(), whole ? data.rows() : probe_rows)), space, steps);
+  Survey found{broad.climb(broad.usual_start()), broad.tuned(broad.usual_start()).value};
+  broad.explore(data);
+  found.broad = broad.peaks();
+  const Candidate& best = found.broad.front();
+  if (whole || space.components.empty() || !std::isfinite(best.value)) return found;
+
+  const std::vector<Index> patch = patch_for(*broad.model_at(best.point), data);
+  if (patch.empty()) return found;
+  Explorer<T> fine(on_subset(state, patch), space, steps);
+  fine.hold_cycles(best.point);
+  const double before = fine.rescaled(best.point).value;
+  fine.climb(best.point);
+  fine.explore(data);
+  if (fine.peaks().front().value > before + clear_gain) found.fine = fine.peaks().front();
+  return found;
+}
+
+}  // namespace gpstack::detail
