@@ -47,13 +47,23 @@ void Console::tell(std::string_view label, const std::string& sentence, std::vec
   words_ << label << sentence << std::endl;
 }
 
+void Console::warn(std::string_view kind, const std::string& sentence) {
+  tell("warning: ", sentence, warnings_);
+  if (warning_kinds_.size() < warnings_.size()) warning_kinds_.emplace_back(kind);
+}
+
+void Console::warn(const FitReport& report) {
+  for (std::size_t n = 0; n < report.warnings.size(); ++n) warn(name_of(report.warning_kinds[n]), report.warnings[n]);
+}
+
 void Console::wrote(std::string_view what, std::string_view key, const std::string& path) {
   json_.add(key, path);
   words_ << "Wrote " << what << " to " << path << std::endl;
 }
 
 void Console::finish() {
-  if (wants_json_) std::cout << json_.add("notes", notes_).add("warnings", warnings_).str() << '\n';
+  json_.add("notes", notes_).add("warnings", warnings_).add("warning_kinds", warning_kinds_);
+  if (wants_json_) std::cout << json_.str() << '\n';
   if (!std::cout.flush()) fail<FileError>("cannot write to standard output");
 }
 

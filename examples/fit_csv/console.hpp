@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "fit_csv/options.hpp"
+#include "gpstack/models/fit_options.hpp"
 #include "support/writers.hpp"
 
 namespace gpstack::examples {
@@ -28,7 +29,8 @@ class Console {
   }
   /// These are always shown, each once, and are in the JSON too.
   void note(const std::string& sentence) { tell("note: ", sentence, notes_); }
-  void warn(const std::string& sentence) { tell("warning: ", sentence, warnings_); }
+  void warn(std::string_view kind, const std::string& sentence);
+  void warn(const FitReport& report);
   /// Likewise, with the path under `key`.
   void wrote(std::string_view what, std::string_view key, const std::string& path);
 
@@ -44,6 +46,7 @@ class Console {
   JsonObject json_;
   std::vector<std::string> notes_;
   std::vector<std::string> warnings_;
+  std::vector<std::string> warning_kinds_;
 };
 
 /// Throws now if an output could not be written after the fit, or would replace another file of this run.

@@ -73,6 +73,7 @@ class Job {
       const auto y = all_.y.col(t++).array();
       if ((y == y(0)).all()) {
         console_.warn(
+            "constant_target",
             text(cited(target.name), " is the same in every row, so its error bars mean nothing; check --target"));
       } else if (options_.recipe.likelihood.empty() && (y == 0 || y == 1).all()) {
         console_.note(

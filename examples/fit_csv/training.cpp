@@ -119,7 +119,7 @@ FitReport train(AnyGP& gp, const Rows& rows, FitOptions options, const std::stri
   console.say("  ", interrupted ? "interrupted" : report.reason(), ": objective ", rounded(report.objective, 7),
               " after ", report.steps, " steps, ", rounded(report.seconds, 3), " s");
   if (interrupted) console.note(text("Ctrl-C ended the fit at step ", report.steps, "; what it had learned is kept"));
-  for (const std::string& warning : report.warnings) console.warn(warning);
+  console.warn(report);
   return report;
 }
 
@@ -129,7 +129,7 @@ FitReport give_back(AnyGP& gp, const Recipe& recipe, const Rows& part, const Row
   if (!recipe.is_deep()) {
     console.say(opening, "; the parameters stay.");
     FitReport report = gp.condition(all);
-    for (const std::string& warning : report.warnings) console.warn(warning);
+    console.warn(report);
     return report;
   }
   // At other scales a model starts afresh, and then needs the whole schedule.

@@ -167,6 +167,10 @@ done
 run 0 outliers.csv --likelihood student_t --inducing 8 --steps 400 --predict new.csv
 has err 'Fitting the deep GP (depth 1'
 between "$(cell out 1 mean)" 0.65 0.92
+table a,y 200 'print a, e' >unrelated.csv
+run 0 unrelated.csv --json
+has err 'warning: the fit is no better than a constant'
+has out '"warning_kinds": ["no_better_than_constant"]'
 table a,y 200 'print a, 0.3 * a * e' >fan.csv
 printf 'a\n0.5\n2.5\n' >ends.csv
 run 0 fan.csv --likelihood heteroscedastic --depth 1 --inducing 8 --steps 400 --predict ends.csv

@@ -23,6 +23,13 @@ inline Matrix normals(Index rows, Index cols, std::uint64_t seed) {
   return result;
 }
 
+inline Matrix uniforms(Index rows, Index cols, std::uint64_t seed) {
+  detail::Random random(seed);
+  Matrix result(rows, cols);
+  for (Index i = 0; i < result.size(); ++i) result(i) = random.uniform();
+  return result;
+}
+
 inline Matrix grid(Index rows, double first, double last) { return Vector::LinSpaced(rows, first, last); }
 
 /// Each row lists one row of the result.

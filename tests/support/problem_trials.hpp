@@ -109,11 +109,12 @@ struct Outcome {
   bool is_good() const { return error < 0.3 && coverage >= 0.85; }
 };
 
-/// An unset lengthscale makes it the default fit. `variance` starts the noise, or for labels and counts the kernel.
-inline Outcome fit(const Problem& problem, const Parameter& lengthscale = {}, const Parameter& variance = {}) {
-  const auto run = [&]<Likelihood L>(L likelihood, std::string_view name) {
-    ExactGP gp{problem.truth.kernel(lengthscale), ConstantMean{}, likelihood};
-    if (variance.is_set()) gp.set(name, variance);
+/// Fits the problem with this kernel, after `prepare` has had the model, and scores it on the test rows.
+template <class Prepare>
+Outcome fit_and_score(const Problem& problem, const AnyKernel& kernel, const Prepare& prepare) {
+  const auto run = [&]<Likelihood L>(L likelihood) {
+    ExactGP gp{kernel, ConstantMean{}, likelihood};
+    prepare(gp);
     const FitReport report = gp.fit(problem.train.x, problem.train.y);
     const Rows& test = problem.test;
     const double squared_error = (gp.predict(test.x).mean - test.expected).array().square().mean();
@@ -126,9 +127,28 @@ inline Outcome fit(const Problem& problem, const Parameter& lengthscale = {}, co
     }
     return outcome;
   };
-  if (problem.truth.response == Response::real) return run(Gaussian{}, "likelihood.variance");
-  return problem.truth.response == Response::label ? run(Bernoulli{}, "kernel.variance")
-                                                   : run(Poisson{}, "kernel.variance");
+  if (problem.truth.response == Response::real) return run(Gaussian{});
+  return problem.truth.response == Response::label ? run(Bernoulli{}) : run(Poisson{});
+}
+
+/// With no options.
+inline Outcome fit(const Problem& problem) {
+  return fit_and_score(problem, problem.truth.kernel({}), [](auto&) {});
+}
+
+/// `variance` starts the noise, or for labels and counts the kernel.
+inline Outcome fit_from(const Problem& problem, const Parameter& lengthscale, double variance) {
+  const char* const name = problem.truth.response == Response::real ? "likelihood.variance" : "kernel.variance";
+  return fit_and_score(problem, problem.truth.kernel(lengthscale), [&](auto& gp) { gp.set(name, variance); });
+}
+
+/// Values that are given are not searched, so giving the usual ones turns the search off.
+inline Outcome fit_from_usual_start(const Problem& problem) {
+  return fit_and_score(problem, problem.truth.kernel({}), [&](auto& gp) {
+    auto started = gp;
+    started.fit(problem.train.x, problem.train.y, {.steps = 0});
+    for (const std::string& name : started.parameter_names()) gp.set(name, started.get(name));
+  });
 }
 
 /// Eight lengthscales from the spacing of the rows to three times their range, each with two variances. With several
@@ -144,7 +164,7 @@ inline Outcome best_of_many_starts(const Problem& problem) {
   for (int start = 0; start < (columns > 1 ? 32 : 16); start += rows < 1000 ? 1 : 2) {
     Vector lengthscale = Vector::Constant(columns, shortest * std::pow(3 / shortest, std::floor(start / 2.0) / 7));
     for (Index d = 0; d < columns && start >= 16; ++d) lengthscale(d) = log_between(random, 0.03, 10);
-    const Outcome outcome = fit(problem, lengthscale, unit * (start % 4 % 3 == 0 ? 0.1 : 0.003));
+    const Outcome outcome = fit_from(problem, lengthscale, unit * (start % 4 % 3 == 0 ? 0.1 : 0.003));
     if (outcome.objective > best.objective) best = outcome;
   }
   return best;

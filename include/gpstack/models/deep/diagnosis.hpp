@@ -10,7 +10,7 @@ namespace gpstack::detail {
 
 /// The checks for observed inputs. A `LatentGP` chooses its own, so which rows are neighbours says nothing.
 template <Precision T>
-void check_regression(const DeepState<T>& state, const Data& data, Marginals& f, FitReport& report) {
+void check_regression(const DeepState<T>& state, const Data& data, const Marginals& f, FitReport& report) {
   const Head& head = state.head;
   const Matrix residuals = residuals_of(head, data, f);
   AnyKernel kernel = state.layers.front().kernel;

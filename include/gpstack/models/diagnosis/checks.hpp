@@ -86,8 +86,10 @@ inline void check_against_a_constant(const Head& head, const Data& data, Margina
   }
 }
 
-/// y − E y for each of the model's outputs. For classes, y is the indicator of each.
-inline Matrix residuals_of(const Head& head, const Data& data, Marginals& f) {
+/// y − E y for each of the model's outputs. For classes, y is the indicator of each, and the latents are taken at their
+/// means: doubt about them moves all the probabilities of a class one way, which would pass for unfitted detail.
+inline Matrix residuals_of(const Head& head, const Data& data, Marginals f) {
+  if (head.likelihood->traits().classifier) f.variance.setZero();
   const Index outputs = head.layout.outputs;
   Matrix residuals(data.rows(), head.outputs());
   Scratch scratch;
