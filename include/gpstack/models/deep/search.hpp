@@ -10,6 +10,7 @@
 #include <optional>
 #include <vector>
 
+#include "gpstack/models/deep/natural_gradient.hpp"
 #include "gpstack/models/deep/state.hpp"
 #include "gpstack/models/diagnosis/refits.hpp"
 
@@ -23,6 +24,13 @@ inline double shortest_length(const Vector& point, const SearchSpace& space) {
     for (const Axis& axis : component.lengths) shortest = std::min(shortest, std::exp(point(axis.index)));
   }
   return shortest;
+}
+
+inline Vector lengthened(Vector point, const SearchSpace& space, double factor) {
+  for (const Component& component : space.components) {
+    for (const Axis& axis : component.lengths) point(axis.index) += component.periodic ? 0 : std::log(factor);
+  }
+  return point;
 }
 
 /// About how many inducing points it takes to cover the standardised rows: one for each cell that holds any, in a grid
@@ -47,7 +55,8 @@ inline Index points_to_cover(const Matrix& x, const Vector& point, const SearchS
 }
 
 /// The usual start stands unless the evidence clearly favours other cycles, or short lengthscales that the inducing
-/// points can cover. Detail that they cannot cover would cost the trend as well, and is left for the warnings.
+/// points can cover. A peak that they cannot cover is lengthened until they can, if it is still the better there.
+/// Detail that is finer again would cost the trend as well, and is left for the warnings.
 template <Precision T>
 std::optional<Vector> better_start(const ExactState<T>& regression, const SearchSpace& space, Index inducing,
                                    Index steps) {
@@ -56,14 +65,58 @@ std::optional<Vector> better_start(const ExactState<T>& regression, const Search
   const bool has_cycles = std::any_of(space.components.begin(), space.components.end(),
                                       [](const Component& component) { return !component.cycles.empty(); });
   const Matrix x = standardised(regression.data->x, regression.head.input_scales.get());
-  const auto suits = [&](const Vector& point) {
-    return (has_cycles || shortest_length(point, space) < short_length) && points_to_cover(x, point, space) <= inducing;
+  const auto is_unusual = [&](const Vector& point) {
+    return has_cycles || shortest_length(point, space) < short_length;
   };
-  if (found.fine && suits(found.fine->point)) return found.fine->point;
-  for (const Candidate& peak : found.broad) {
-    if (peak.value > found.unclimbed + 2 * clear_gain && suits(peak.point)) return peak.point;
+  const auto is_covered = [&](const Vector& point) { return points_to_cover(x, point, space) <= inducing; };
+  // With many lengthscales the usual start must also fail an exact GP, which it has not if that is left with no noise.
+  const bool settled = sample_settles(space);
+  if (!settled && space.noise && found.usual.point(*space.noise) < std::log(1e-3)) return {};
+  const double to_beat = settled ? found.unclimbed + 2 * clear_gain : found.usual.value + chance_gain(space);
+  if (found.fine && is_unusual(found.fine->point) && is_covered(found.fine->point)) return found.fine->point;
+
+  Explorer<T> sample(broad_sample(regression), space, 0);
+  for (Candidate peak : found.broad) {
+    const Vector summit = peak.point;
+    while (!is_covered(peak.point)) peak.point = lengthened(peak.point, space, 1.25);
+    if (peak.point != summit) peak = sample.tuned(peak.point);
+    if (peak.value > to_beat && is_unusual(peak.point)) return peak.point;
   }
   return {};
+}
+
+/// From its prior, q would take a hundred steps to find the signal, and in that time the kernel would give it up. So it
+/// starts as the posterior of the regression: with A = k(X, Z) L⁻ᵀ and noise s, one whole natural-gradient step along
+/// Aᵀ y / s and −Aᵀ A / s.
+inline void start_q_from(const Data& regression, const Head& head, LayerParts& layer) {
+  const Index size = layer.size();
+  const double unit = head.layout.scales.spread(0);
+  const double precision = 1 / (defaults::noise_share * unit * unit);
+  const Matrix y = standardised(regression.y, Scales::of(regression.y));
+  Scratch scratch;
+  LayerFactor<double> factor;
+  factor.update(layer, scratch);
+  const View<double> mean_slopes = scratch.zeros<double>(size, y.cols());
+  const View<double> root_slope = scratch.zeros<double>(size, size);
+  for (Index first = 0; first < y.rows(); first += probe_rows) {
+    const Scratch::Frame frame(scratch);
+    const Index count = std::min(probe_rows, y.rows() - first);
+    const View<double> a =
+        whiten(layer, factor, Term::of(layer.kernel, {}), view(regression.x).row_range(first, count), scratch).a;
+    for (Index j = 0; j < size; ++j) add_transposed_product<double>(root_slope.col(j), a, a.col(j), -precision);
+    for (Index d = 0; d < y.cols(); ++d) {
+      add_transposed_product<double>(mean_slopes.col(d), a, &y(first, d), unit * precision);
+    }
+  }
+  const Index outputs = y.cols() / head.targets();
+  for (Index d = 0; d < y.cols(); ++d) {
+    const Scratch::Frame frame(scratch);
+    const Index latent = d % outputs * head.targets() + d / outputs;
+    if (latent >= layer.width()) continue;
+    natural_step(view(layer.q_mean.mutable_value()).col_range(latent, 1),
+                 view(layer.q_root.mutable_value()).col_range(latent * size, size), mean_slopes.col_range(d, 1),
+                 root_slope, 1, 0, scratch);
+  }
 }
 
 /// The state holds the usual start, and `last` is what its last layer was started from.
@@ -81,14 +134,15 @@ void search_for_start(DeepState<T>& state, const KernelStart& last, const Data& 
   const std::optional<Vector> point = better_start(*regression, space, layer.size(), climb_steps(fit_steps));
   if (!point) return;
   adopt(*regression, off_the_plateau(*point, space), layer.kernel);
+  if (layer.q_mean.is_learned() && layer.q_root.is_learned()) start_q_from(all, state.head, layer);
 
   // A hidden layer moves the rows by about its deviation, which must not scramble them at the short lengthscale.
-  const double shortest = shortest_length(*point, space);
+  const double reach = 0.3 * shortest_length(*point, space);
   for (LayerParts& hidden : state.layers) {
     if (!hidden.has_skip()) continue;
     for (const Named& entry : parameters_of(hidden.kernel)) {
       const bool open = entry.learned() && !entry.parameter->is_given() && !entry.parameter->rules().bounded();
-      if (open && entry.role.about == Role::About::outputs) entry.parameter->mutable_value() *= shortest * shortest;
+      if (open && entry.role.about == Role::About::outputs) entry.parameter->mutable_value() *= reach * reach;
     }
   }
 }

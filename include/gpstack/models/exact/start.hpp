@@ -25,23 +25,27 @@ Vector start_for_regression(const std::shared_ptr<ExactState<T>>& state, const S
   const Survey found = survey(*state, space, steps);
   if (state->data->rows() <= most_whole_rows) return handed_over(found.broad.front(), space, fit_steps);
 
-  // Where a sample gains little over the usual start, its peak is mostly chance, and all rows had better decide.
+  const bool settled = sample_settles(space);
+  const double chance = chance_gain(space);
   const Candidate& best = found.broad.front();
-  const bool plain = best.value < found.unclimbed + 0.15 * probe_rows && best.value < found.usual.value + clear_gain;
-  if (!found.fine && plain) return found.usual.start;
-  std::vector<Candidate> rivals{best};
-  if (best.value > found.usual.value + clear_gain) rivals.push_back(found.usual);
-  if (found.fine) rivals.push_back(*found.fine);
-  if (rivals.size() == 1) return off_the_plateau(handed_over(best, space, fit_steps), space);
+  const bool other_basin = best.value > found.usual.value + chance;
+  if (!other_basin && !found.fine) {
+    const bool saves_steps = settled && best.value > found.unclimbed + 0.15 * probe_rows;
+    return saves_steps ? off_the_plateau(handed_over(best, space, fit_steps), space) : found.usual.start;
+  }
 
   Explorer<T> race(state, space, race_steps(state->data->rows(), steps));
-  for (const Candidate& rival : rivals) {
+  const auto enter = [&](const Candidate& rival) {
     const Vector point = off_the_plateau(rival.point, space);
     const Candidate kept = race.rescaled(point);
     const Candidate tuned = race.tuned(point);
-    race.climb(kept.value > tuned.value ? kept.point : tuned.point);
-  }
-  return handed_over(race.peaks().front(), space, fit_steps);
+    return race.climb(kept.value > tuned.value ? kept.point : tuned.point).value;
+  };
+  const double of_best = enter(best);
+  const double of_usual = other_basin ? enter(found.usual) : of_best;
+  if (found.fine) enter(*found.fine);
+  const double lead = (race.peaks().front().value - of_usual) * probe_rows / static_cast<double>(state->data->rows());
+  return settled || lead > chance ? handed_over(race.peaks().front(), space, fit_steps) : found.usual.start;
 }
 
 /// Each evaluation under the Laplace approximation costs several regressions, so a surrogate is searched instead.

@@ -61,6 +61,12 @@ struct SearchSpace {
 
   bool is_empty() const { return components.empty() && !noise; }
 
+  Index length_count() const {
+    Index count = 0;
+    for (const Component& component : components) count += std::ssize(component.lengths);
+    return count;
+  }
+
   /// The log lengthscale beyond which a column is as good as switched off. Its effect goes as variance / lengthscale².
   double idle_length(const Vector& point) const {
     double largest = 0;

@@ -33,6 +33,13 @@ std::shared_ptr<ExactState<T>> on_subset(const ExactState<T>& state, const std::
   return subset;
 }
 
+/// All the rows if they are few, and otherwise a random sample.
+template <Precision T>
+std::shared_ptr<ExactState<T>> broad_sample(const ExactState<T>& state) {
+  const Index rows = state.data->rows();
+  return on_subset(state, random_rows(rows, rows <= most_whole_rows ? rows : probe_rows));
+}
+
 struct Survey {
   /// Where the usual start leads.
   Candidate usual{};
@@ -46,6 +53,13 @@ struct Survey {
 
 /// In nats.
 inline constexpr double clear_gain = 2;
+
+/// A sample settles a few lengthscales. With many it has many peaks, which differ by about a nat for each through
+/// chance alone, and all rows lead from the usual start to a higher one than any of them.
+inline bool sample_settles(const SearchSpace& space) { return space.length_count() <= 4; }
+inline double chance_gain(const SearchSpace& space) {
+  return clear_gain + (sample_settles(space) ? 0 : static_cast<double>(space.length_count()));
+}
 
 /// A column that looked idle on a sample may matter on all rows, and from too far out the gradient cannot tell.
 inline Vector off_the_plateau(Vector point, const SearchSpace& space) {
@@ -80,7 +94,7 @@ template <Precision T>
 Survey survey(const ExactState<T>& state, const SearchSpace& space, Index steps) {
   const Data& data = *state.data;
   const bool whole = data.rows() <= most_whole_rows;
-  Explorer<T> broad(on_subset(state, random_rows(data.rows(), whole ? data.rows() : probe_rows)), space, steps);
+  Explorer<T> broad(broad_sample(state), space, steps);
   Survey found{broad.climb(broad.usual_start()), broad.tuned(broad.usual_start()).value};
   broad.explore(data);
   found.broad = broad.peaks();
@@ -94,7 +108,7 @@ Survey survey(const ExactState<T>& state, const SearchSpace& space, Index steps)
   const double before = fine.rescaled(best.point).value;
   fine.climb(best.point);
   fine.explore(data);
-  if (fine.peaks().front().value > before + clear_gain) found.fine = fine.peaks().front();
+  if (fine.peaks().front().value > before + chance_gain(space)) found.fine = fine.peaks().front();
   return found;
 }
 
