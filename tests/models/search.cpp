@@ -49,6 +49,16 @@ TEST_CASE("one stray input does not set the lengthscale") {
   }
 }
 
+TEST_CASE("one stray target is taken for noise, and reported") {
+  const Matrix x = affine(uniforms(100, 1, 4), 2);
+  Matrix y = noisy(x, wave, 0.1);
+  y(0) += 10;
+  ExactGP gp{Matern52{}, ConstantMean{}, Gaussian{}};
+  CHECK(gp.fit(x, y).warns(Warning::stray_targets));
+  // A spike through the stray would need a lengthscale near the rows' spacing of 0.02.
+  CHECK(gp.get("kernel.lengthscale")(0) > 0.1);
+}
+
 TEST_CASE("one fast column is found among idle ones") {
   const Matrix x = uniforms(350, 6, 1);
   const Matrix f = mapped(column_of(x, 4), [](double t) { return wave(9 * t); });

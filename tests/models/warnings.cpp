@@ -18,6 +18,8 @@ TEST_CASE("a good fit says nothing, with or without noise") {
   CHECK(exact().fit(x, sine_of(x)).warnings.empty());
   const Sample s = smooth_sample(150, 2);
   CHECK(exact().fit(s.x, s.y).warnings.empty());
+  CHECK(exact().fit(s.x, Observed{s.y, Vector::Constant(150, 0.02)}).warnings.empty());
+  CHECK(ExactGP<RBF, ConstantMean, Gaussian, float>{}.fit(s.x, s.y).warnings.empty());
   CHECK(deep(2, 20).fit(s.x, s.y, {.steps = 600}).warnings.empty());
   CHECK(ExactGP{RBF{}, ConstantMean{}, Poisson{}}.fit(s.x, counts_of(s.y)).warnings.empty());
 }
@@ -64,6 +66,12 @@ TEST_CASE("fifteen rows in ten columns are too few") {
   }
 }
 
+TEST_CASE("a fit that needs no step is judged too") {
+  const Matrix x = grid(60, 0, 6);
+  CHECK(ExactGP{White{}, ConstantMean{}, Gaussian{}}.fit(x, sine_of(x)).warns(Warning::no_better_than_constant));
+  CHECK(exact().fit(column({1}), column({2})).warns(Warning::too_few_rows));
+}
+
 TEST_CASE("a rough kernel that passes through the noise is said to have memorised it") {
   const Matrix x = grid(40, 0, 12);
   const Matrix y = sine_of(x) + affine(normals(40, 1, 1), 0.1);
@@ -78,6 +86,8 @@ TEST_CASE("copies of noisy rows are reported, and copies of clean rows are not")
   const FitReport report = ExactGP{Matern32{}, ConstantMean{}, Gaussian{}}.fit(twice, detail::stacked(s.y, s.y));
   CHECK(report.warns(Warning::repeated_rows));
   CHECK(warns_of(report.warnings, "60 of 120 rows"));
+  const Matrix rounded = mapped(s.y, [](double v) { return static_cast<float>(v); });
+  CHECK(exact().fit(twice, detail::stacked(s.y, rounded)).warns(Warning::repeated_rows));
   CHECK(exact().fit(twice, detail::stacked(s.f, s.f)).warnings.empty());
 }
 

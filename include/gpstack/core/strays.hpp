@@ -9,9 +9,9 @@
 
 namespace gpstack::detail {
 
-/// The range beyond which a value is a stray: five times the width of the bulk, on either side of it. The bulk is all
-/// but the outer 2% at each end, and at least one row. With few rows, or a bulk of one value, nothing is a stray.
-inline std::pair<double, double> stray_fences(View<const double> column) {
+/// The range beyond which a value is a stray: `widths` times the width of the bulk, on either side of it. The bulk is
+/// all but the outer 2% at each end, and at least one row. With few rows, or a bulk of one value, nothing is a stray.
+inline std::pair<double, double> stray_fences(View<const double> column, double widths = 5) {
   std::vector<double> values(column.data, column.data + column.rows);
   const Index outer = std::max<Index>(column.rows / 50, 1);
   if (column.rows < 6) return {-HUGE_VAL, HUGE_VAL};
@@ -19,7 +19,7 @@ inline std::pair<double, double> stray_fences(View<const double> column) {
   const double low = values[unsign(outer)];
   const double high = values[unsign(column.rows - 1 - outer)];
   if (low == high) return {-HUGE_VAL, HUGE_VAL};
-  return {low - 5 * (high - low), high + 5 * (high - low)};
+  return {low - widths * (high - low), high + widths * (high - low)};
 }
 
 /// `scales` are of all rows, and `sample` holds some or all of them. A column keeps its scales to the bit unless strays

@@ -18,6 +18,8 @@ enum class Warning : std::uint8_t {
   memorised_noise,
   /// Copies of rows have driven the learned noise towards zero.
   repeated_rows,
+  /// A few targets lie far from all others, and sway a fit that has Gaussian noise.
+  stray_targets,
   /// The errors of neighbouring rows agree, so there is detail that the model has not fitted.
   structured_residuals,
   /// The target columns would be fitted much better with a kernel each.
@@ -47,6 +49,8 @@ constexpr std::string_view name_of(Warning kind) {
       return "memorised_noise";
     case Warning::repeated_rows:
       return "repeated_rows";
+    case Warning::stray_targets:
+      return "stray_targets";
     case Warning::structured_residuals:
       return "structured_residuals";
     case Warning::unlike_targets:

@@ -17,8 +17,9 @@ void check_regression(const DeepState<T>& state, const Data& data, const Margina
   if (!check_repeated_rows<T>(head, kernel, data, report)) {
     Head parts = head;
     const Index parameters = learned_count(ParameterList(kernel)) + learned_count(ParameterList(parts));
-    check_enough_rows(head, data.rows(), parameters, {}, report);
+    check_enough_rows(head, data, parameters, {}, report);
   }
+  check_strays(head, data, report);
   const Index unresolved = check_residuals(
       head, data, residuals,
       text("use more than ", state.layers.back().size(), " inducing points, more steps, or an ExactGP on fewer rows"),

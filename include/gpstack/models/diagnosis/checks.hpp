@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "gpstack/core/strays.hpp"
 #include "gpstack/linalg/principal.hpp"
 #include "gpstack/models/diagnosis/agreement.hpp"
 #include "gpstack/models/fit_options.hpp"
@@ -129,12 +130,51 @@ inline Index check_residuals(const Head& head, const Data& data, const Matrix& r
   return count;
 }
 
+/// The rows, in order, whose target is two widths beyond the bulk, and more than twice as far out as that of the
+/// nearest other row. The second test spares a narrow peak and a steep rise.
+inline std::vector<Index> lone_strays(const Data& data, const Scales& inputs) {
+  constexpr Index most_judged = 256;
+  const Matrix x = standardised(data.x, inputs);
+  Vector distances(x.rows());
+  std::vector<Index> rows;
+  for (Index d = 0, judged = 0; d < data.y.cols(); ++d) {
+    const auto [low, high] = stray_fences(view(data.y).col_range(d, 1), 2);
+    const double centre = (low + high) / 2;
+    for (Index i = 0; i < data.rows() && judged < most_judged; ++i) {
+      if (data.y(i, d) >= low && data.y(i, d) <= high) continue;
+      ++judged;
+      squared_distances<double>(view(x), view(x).row_range(i, 1), view(distances));
+      distances(i) = HUGE_VAL;
+      const Index nearest = std::min_element(distances.data(), distances.data() + x.rows()) - distances.data();
+      if ((data.y(nearest, d) - centre) / (data.y(i, d) - centre) < 0.5) rows.push_back(i);
+    }
+  }
+  std::sort(rows.begin(), rows.end());
+  rows.erase(std::unique(rows.begin(), rows.end()), rows.end());
+  return rows;
+}
+
+/// Other likelihoods have tails of their own. Strays matter if they make up a third of the variance.
+inline void check_strays(const Head& head, const Data& data, FitReport& report) {
+  if (!head.likelihood->traits().gaussian || data.known_noise.size() > 0) return;
+  const std::vector<Index> strays = lone_strays(data, head.input_scales.get());
+  const Matrix misses = standardised(rows_of(data.y, strays), head.target_scales.get());
+  if (3 * dot(entries(misses), entries(misses)) < static_cast<double>(data.rows())) return;
+  const auto is_nearer = [](double a, double b) { return std::abs(a) < std::abs(b); };
+  const Index worst = std::max_element(misses.data(), misses.data() + misses.size(), is_nearer) - misses.data();
+  warn(report, Warning::stray_targets, target_name(head, worst / misses.rows()), " has a value, ",
+       rows_of(data.y, strays)(worst),
+       ", far from all others, and Gaussian noise lets it sway the fit; correct it, or ", "use DeepGP with StudentT");
+}
+
 /// How many numbers of these parameters are learned.
 inline Index learned_count(const ParameterList& parameters) { return Coordinates(parameters).size(); }
 
-/// The learned Gaussian noise of column 0 as a share of its variance, or 1 if there is none to speak of.
-inline double learned_noise_share(const Head& head) {
+/// The learned Gaussian noise of column 0 as a share of its variance, or 1 if there is none to speak of. Beside known
+/// noise, it is rightly zero.
+inline double learned_noise_share(const Head& head, const Data& data) {
   if (!head.likelihood->traits().gaussian || !head.likelihood->noise().is_learned()) return 1;
+  if (data.known_noise.size() > 0) return 1;
   return head.likelihood->noise()() / std::pow(head.target_scales.spread(0), 2);
 }
 
@@ -158,12 +198,13 @@ struct ErrorSize {
 /// with a rough kernel, the evidence may prefer a function that passes through the noise. That shows as a noise far
 /// below the errors of predicting rows from the others, if those errors are as even as noise. A model that has no such
 /// errors to show is judged by the count alone. The limits were chosen on the problems of `benchmarks/default_fits`.
-inline void check_enough_rows(const Head& head, Index rows, Index parameters, const std::optional<ErrorSize>& left_out,
-                              FitReport& report) {
+inline void check_enough_rows(const Head& head, const Data& data, Index parameters,
+                              const std::optional<ErrorSize>& left_out, FitReport& report) {
+  const Index rows = data.rows();
   const Index values = rows * head.targets();
   const ErrorSize error = left_out.value_or(ErrorSize{});
-  const bool noiseless = std::sqrt(learned_noise_share(head)) < 0.1 * error.typical;
-  const bool very_few = values <= 2 * parameters && (!left_out || error.root_mean_square > 0.01);
+  const bool noiseless = std::sqrt(learned_noise_share(head, data)) < 0.1 * error.typical;
+  const bool very_few = values <= 2 * parameters && (!left_out || rows < 3 || error.root_mean_square > 0.01);
   if (very_few || (values < 4 * parameters && noiseless && error.typical > 0.05)) {
     warn(report, Warning::too_few_rows, rows, " rows are too few to settle ", parameters, " parameters, so the error ",
          "bars are likely to be too narrow; add rows, drop columns, or fix or put priors on what you know");

@@ -11,15 +11,17 @@
 
 namespace gpstack::detail {
 
-/// The first of each set of rows that are equal in all inputs and targets, in their order.
+/// The first of each set of rows that are equal in all inputs and targets, in their order. Values are compared to about
+/// four digits of their column's spread, since a copy may have been rounded on its way.
 inline std::vector<Index> distinct_rows(const Data& data) {
-  std::vector<std::pair<std::uint64_t, Index>> keys;
-  for (Index i = 0; i < data.rows(); ++i) {
-    std::uint64_t key = 0;
-    for (const Matrix* part : {&data.x, &data.y}) {
-      for (Index d = 0; d < part->cols(); ++d) key = key_of(key, std::bit_cast<std::uint64_t>((*part)(i, d)));
+  std::vector<std::pair<std::uint64_t, Index>> keys(unsign(data.rows()));
+  for (const Matrix* part : {&data.x, &data.y}) {
+    const Matrix standard = standardised(*part, without_strays(Scales::of(*part), *part));
+    for (Index i = 0; i < standard.size(); ++i) {
+      auto& [key, row] = keys[unsign(i % data.rows())];
+      key = key_of(key, std::bit_cast<std::uint64_t>(std::floor(0x1p14 * standard(i) + 0.5)));
+      row = i % data.rows();
     }
-    keys.emplace_back(key, i);
   }
   std::sort(keys.begin(), keys.end());
   std::vector<Index> rows;
@@ -44,15 +46,15 @@ std::shared_ptr<ExactState<T>> refit(const AnyKernel& kernel, const Scales& inpu
 /// none, so the distinct rows are asked. Returns whether it warned.
 template <Precision T>
 bool check_repeated_rows(const Head& head, AnyKernel kernel, const Data& data, FitReport& report) {
-  const double share = learned_noise_share(head);
+  const double share = learned_noise_share(head, data);
   if (share > 1e-3) return false;
   const std::vector<Index> distinct = distinct_rows(data);
   if (std::ssize(distinct) == data.rows() || distinct.size() < 6) return false;
   ParameterList(kernel).restart();
   const auto without = refit<T>(kernel, head.input_scales.get(), data.subset(distinct), probe_rows);
-  if (!without || learned_noise_share(without->head) < std::max(30 * share, 1e-4)) return false;
+  if (!without || learned_noise_share(without->head, *without->data) < std::max(30 * share, 1e-4)) return false;
   warn(report, Warning::repeated_rows, data.rows() - std::ssize(distinct), " of ", data.rows(),
-       " rows are exact copies of others, which has driven the noise's deviation to ",
+       " rows are copies of others, which has driven the noise's deviation to ",
        rounded(std::sqrt(head.likelihood->noise()()), 2), " where the distinct rows show about ",
        rounded(std::sqrt(without->head.likelihood->noise()()), 2), "; remove the copies, or fix the noise");
   return true;

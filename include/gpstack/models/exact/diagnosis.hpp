@@ -117,24 +117,25 @@ Marginals latents_left_out(const ExactState<T>& state) {
 }
 
 template <Precision T>
-void diagnose_fit(ExactState<T>& state, FitReport& report) {
+void diagnose_fit(ExactState<T>& state, const FitOptions& options, FitReport& report) {
   const Data& data = *state.data;
   const Head& head = state.head;
   const ParameterList parameters(state);
   Marginals f = latents_left_out(state);
   const Matrix residuals = residuals_of(head, data, f);
   const ErrorSize error = ErrorSize::of(head, residuals);
-  // Clean data always ends ill conditioned, and its rows show that no harm was done.
-  check_arithmetic(state, error.typical < 0.05 ? HUGE_VAL : 1e-3, report);
-  if (report.steps == 0) return;
+  // Clean data always ends ill conditioned, and its rows show that no harm was done. Otherwise rounding matters once it
+  // nears the noise.
+  check_arithmetic(state, error.typical < 0.05 ? HUGE_VAL : 0.05, report);
+  if (options.steps == 0) return;
   check_bounds(parameters, report);
   if (!check_repeated_rows<T>(head, state.kernel, data, report)) {
-    check_enough_rows(head, data.rows(), learned_count(parameters), error, report);
+    check_enough_rows(head, data, learned_count(parameters), error, report);
   }
+  check_strays(head, data, report);
   // A row that is left out still has its say in the parameters, and in which of many starts is kept.
   check_against_a_constant(head, data, f, 10,
-                           "the rows may be too few or too far apart to show it; check y for a stray value, "
-                           "or try more rows or another kernel",
+                           "the rows may be too few or too far apart to show it; try more rows or another kernel",
                            report);
   check_residuals(head, data, residuals, "add a term with a shorter lengthscale, or free what is fixed", report);
   check_targets_are_alike<T>(head, state.kernel, data, report);

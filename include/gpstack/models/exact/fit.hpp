@@ -146,7 +146,7 @@ std::shared_ptr<ExactState<T>> fit_exact(const ExactState<T>& state, Data rows, 
   report.stop = best.status() == Lbfgs::Status::stalled ? Stop::stalled : Stop::converged;
   if (!report.converged) report.stop = stopped ? Stop::callback : Stop::step_limit;
   if (stopped) result->stopped = std::make_shared<const ExactSearch<T>>(std::move(search));
-  diagnose_fit(*result, report);
+  diagnose_fit(*result, options, report);
   if (options.validation || options.objective != Objective::elbo) {
     warn(report, Warning::ignored_option,
          "an exact fit ignores `validation` and `objective`; leave them unset, or use DeepGP");

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "gpstack/models/diagnosis/checks.hpp"
 #include "gpstack/models/search/surrogate.hpp"
 #include "gpstack/models/search/survey.hpp"
 
@@ -48,6 +49,27 @@ Vector start_for_regression(const std::shared_ptr<ExactState<T>>& state, const S
   return settled || lead > chance ? handed_over(race.peaks().front(), space, fit_steps) : found.usual.start;
 }
 
+/// A spike through a stray target has more evidence than the curve through the other rows, and predicts worse. So the
+/// strays are left out of the search, and the start has the noise that it takes to explain them.
+template <Precision T>
+Vector start_despite_strays(const std::shared_ptr<ExactState<T>>& state, const SearchSpace& space,
+                            std::optional<Index> fit_steps) {
+  const Data& data = *state->data;
+  const Scales targets = state->head.target_scales.get();
+  const std::vector<Index> strays = lone_strays(data, state->head.input_scales.get());
+  if (strays.empty() || !space.noise) return start_for_regression(state, space, fit_steps);
+  std::vector<Index> others;
+  for (Index i = 0; i < data.rows(); ++i) {
+    if (!std::binary_search(strays.begin(), strays.end(), i)) others.push_back(i);
+  }
+  Vector start = start_for_regression(on_subset(*state, others), space, fit_steps);
+  const Matrix misses = standardised(rows_of(data.y, strays), targets);
+  const double noise = std::log(dot(entries(misses), entries(misses)) / static_cast<double>(data.y.size()));
+  const double largest = Coordinates(ParameterList(*state))[*space.noise].upper;
+  start(*space.noise) = std::min(std::max(start(*space.noise), noise), largest);
+  return start;
+}
+
 /// Each evaluation under the Laplace approximation costs several regressions, so a surrogate is searched instead.
 template <Precision T>
 Vector start_for_laplace(const std::shared_ptr<ExactState<T>>& state, const SearchSpace& space,
@@ -79,7 +101,7 @@ void search_for_start(const std::shared_ptr<ExactState<T>>& state, std::optional
   if (fit_steps == 0 || space.is_empty() || state->data->rows() < 4) return;
   const bool gaussian = state->head.likelihood->traits().gaussian;
   const Vector start =
-      gaussian ? start_for_regression(state, space, fit_steps) : start_for_laplace(state, space, fit_steps);
+      gaussian ? start_despite_strays(state, space, fit_steps) : start_for_laplace(state, space, fit_steps);
   Coordinates(parameters).set(start);
 }
 
