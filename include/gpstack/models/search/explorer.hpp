@@ -78,8 +78,7 @@ class Explorer {
   }
 
   /// Scans around the usual start, and then around each better peak that is found. Something must have been climbed.
-  void explore(const Data& all_rows) {
-    constexpr int most_rounds = 3;
+  void explore(const Data& all_rows, int most_rounds = 3) {
     const Proposals proposals(space_, objective_.coordinates(), state_->head.input_scales.get(), *state_->data,
                               all_rows);
     Vector start = usual_;

@@ -107,7 +107,7 @@ Survey survey(const ExactState<T>& state, const SearchSpace& space, Index steps)
   fine.hold_cycles(best.point);
   const double before = fine.rescaled(best.point).value;
   fine.climb(best.point);
-  fine.explore(data);
+  fine.explore(data, sample_settles(space) ? 3 : 0);
   if (fine.peaks().front().value > before + chance_gain(space)) found.fine = fine.peaks().front();
   return found;
 }
