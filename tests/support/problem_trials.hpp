@@ -112,7 +112,7 @@ struct Outcome {
 /// Fits the problem with this kernel, after `prepare` has had the model, and scores it on the test rows.
 template <class Prepare>
 Outcome fit_and_score(const Problem& problem, const AnyKernel& kernel, const Prepare& prepare) {
-  const auto run = [&]<Likelihood L>(L likelihood) {
+  const auto run = [&]<Likelihood L>(const L& likelihood) {
     ExactGP gp{kernel, ConstantMean{}, likelihood};
     prepare(gp);
     const FitReport report = gp.fit(problem.train.x, problem.train.y);

@@ -120,7 +120,7 @@ class Explorer {
   /// misfit of n values. So the best c is q / n. Where the formula has held once, it spares a second factorisation.
   Candidate rescaled(const Vector& from) {
     const Vector point = allowed(from);
-    const Candidate plain{point, point, objective_.evaluate(point)};
+    Candidate plain{point, point, objective_.evaluate(point)};
     const auto count = static_cast<double>(state_->data->y.size());
     const double ratio = objective_.solution().misfit / count;
     if (!std::isfinite(plain.value) || !(ratio > 0) || space_.variances.empty()) return plain;
@@ -191,6 +191,7 @@ class Explorer {
   /// A ladder's humps, or the best two of any other scan.
   std::vector<Candidate> best_of(const Scan& scan) {
     std::vector<Candidate> all;
+    all.reserve(scan.points.size());
     for (const Vector& point : scan.points)
       all.push_back(scan.ladder ? tuned(point) : rescaled(with_noise(point, 0.05)));
     std::vector<Candidate> best;
