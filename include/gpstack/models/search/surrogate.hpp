@@ -12,6 +12,7 @@
 #include "gpstack/likelihoods/gaussian.hpp"
 #include "gpstack/means/basic.hpp"
 #include "gpstack/models/exact/state.hpp"
+#include "gpstack/optimize/coordinates.hpp"
 
 namespace gpstack::detail {
 
