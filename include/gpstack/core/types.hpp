@@ -103,6 +103,11 @@ auto view(M& matrix) {
   return View<std::remove_pointer_t<decltype(matrix.data())>>{matrix.data(), matrix.rows(), matrix.cols(),
                                                               matrix.rows()};
 }
+/// A temporary lasts to the end of the statement. Without this overload it would be converted to a `Vector`.
+template <std::same_as<Matrix> M>
+View<const double> view(M&& matrix) {
+  return view(matrix);
+}
 inline View<double> view(Vector& vector) { return {vector.data(), vector.size(), 1, vector.size()}; }
 inline View<const double> view(const Vector& vector) { return {vector.data(), vector.size(), 1, vector.size()}; }
 
