@@ -27,7 +27,7 @@ void print_heading(const char* task, const std::vector<const char*>& columns) {
 
 /// Each figure's median over the seeds, and its range.
 void print_row(const std::string& name, int seeds, const std::function<Figures(std::uint64_t)>& run) {
-  std::vector<Figures> runs(detail::unsign(seeds));
+  std::vector<Figures> runs(detail::to_size(seeds));
   for (std::size_t seed = 0; seed < runs.size(); ++seed) runs[seed] = run(seed);
   std::printf("%-24s", name.c_str());
   for (std::size_t f = 0; f < runs.front().size(); ++f) {

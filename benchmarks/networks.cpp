@@ -22,7 +22,7 @@ using namespace gpstack;
 using test::DigitScores;
 
 void print_medians(const char* route, int seeds, const std::function<DigitScores(std::uint64_t)>& run) {
-  std::vector<DigitScores> runs(detail::unsign(seeds));
+  std::vector<DigitScores> runs(detail::to_size(seeds));
   for (std::size_t seed = 0; seed < runs.size(); ++seed) runs[seed] = run(seed);
   std::printf("%-30s", route);
   for (const auto score :

@@ -66,7 +66,7 @@ bool fit_one(Index seed) {
   detail::Random random(static_cast<std::uint64_t>(seed));
   const bool deep = seed % 5 == 0;
   const auto [x, y, signal] = random_task(random, deep ? 24 : 120);
-  const AnyKernel kernel = parse_kernel(kernels[detail::unsign(random.below(std::ssize(kernels)))]);
+  const AnyKernel kernel = parse_kernel(kernels[detail::to_size(random.below(std::ssize(kernels)))]);
   const Vector labels = (signal.array() > 0).cast<double>();
   const Vector counts = signal.array().exp().round();
   const DeepOptions layers{.depth = 1 + random.below(3)};

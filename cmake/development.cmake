@@ -60,10 +60,10 @@ function(gpstack_optimize_folder level)
   endif()
 endfunction()
 
-# Adds one program, named `prefix` + the file's name, for each file that matches `pattern`, and links it with the
+# Adds one program, named `prefix` + the file's name, for each file that matches the list `pattern`, and links it with the
 # remaining arguments. Sets `programs` to their names.
 function(gpstack_add_programs prefix pattern)
-  file(GLOB sources CONFIGURE_DEPENDS "${pattern}")
+  file(GLOB sources CONFIGURE_DEPENDS ${pattern})
   set(programs "")
   foreach(source IN LISTS sources)
     cmake_path(GET source STEM name)

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "gpstack/gpstack.hpp"
+#include "gpstack/tools.hpp"
 #include "support/column.hpp"
 #include "support/plot.hpp"
 
@@ -30,7 +31,7 @@ struct Rows {
 
 /// Ten noisy sensors, each of which sees a wave across the same two causes. The causes form three clusters.
 Rows sensors(Index count) {
-  detail::Random random(0);
+  tools::Random random(0);
   Rows rows{Matrix(count, 10), Vector(count), {"cluster 1", "cluster 2", "cluster 3"}};
   for (Index i = 0; i < count; ++i) {
     rows.group(i) = static_cast<double>(i % 3);
@@ -49,7 +50,7 @@ Rows read_rows(const std::string& path, const std::string& label_name) {
   const Table table = Table::read(path);
   const std::size_t label = table.find(label_name).value_or(table.columns());
   const bool labelled = label < table.columns();
-  if (!labelled && !label_name.empty()) detail::fail(path, " has no column named \"", label_name, '"');
+  if (!labelled && !label_name.empty()) tools::fail(path, " has no column named \"", label_name, '"');
   ColumnReader reader(table, {}, {});
   std::vector<double> values;
   Index columns = 0;
@@ -62,12 +63,12 @@ Rows read_rows(const std::string& path, const std::string& label_name) {
     for (const double value : reader.read(column, Kind::number)) values.push_back(value);
     ++columns;
   }
-  if (columns < 2) detail::fail(path, " has ", columns, " column(s) of numbers; a map needs at least two");
+  if (columns < 2) tools::fail(path, " has ", columns, " column(s) of numbers; a map needs at least two");
 
   const auto count = static_cast<Index>(table.rows());
   Rows rows{Eigen::Map<const Matrix>(values.data(), count, columns), Vector(count)};
   for (Index i = 0; i < count; ++i) {
-    const std::string name(labelled ? table.cell(detail::unsign(i), label) : "");
+    const std::string name(labelled ? table.cell(static_cast<std::size_t>(i), label) : "");
     const Index known = std::ranges::find(rows.names, name) - rows.names.begin();
     if (known == std::ssize(rows.names)) rows.names.push_back(name);
     rows.group(i) = static_cast<double>(known);
@@ -78,18 +79,18 @@ Rows read_rows(const std::string& path, const std::string& label_name) {
 /// Hides a tenth of the values, so that the filling can be checked.
 Matrix with_hidden(Matrix y) {
   for (Index i = 0; i < y.size() / 10; ++i)
-    y(detail::permuted(i, y.size(), 0)) = std::numeric_limits<double>::quiet_NaN();
+    y(tools::permuted(i, y.size(), 0)) = std::numeric_limits<double>::quiet_NaN();
   return y;
 }
 
 void show_map(Figure& figure, const Rows& rows, const Matrix& places, const Vector& relevance) {
-  std::vector<Index> order(detail::unsign(relevance.size()));
+  std::vector<Index> order(static_cast<std::size_t>(relevance.size()));
   std::iota(order.begin(), order.end(), Index{0});
   std::ranges::sort(order, [&](Index a, Index b) { return relevance(a) > relevance(b); });
   std::cout << "Dimensions in use: " << (relevance.array() > 0.1).count() << " of " << relevance.size() << '\n';
 
   Panel& map = figure.panel(0).title("The two most relevant dimensions");
-  map.x_axis({detail::text("dimension ", order[0])}).y_axis({detail::text("dimension ", order[1])});
+  map.x_axis({tools::text("dimension ", order[0])}).y_axis({tools::text("dimension ", order[1])});
   map.scatter_classes(places.col(order[0]), places.col(order[1]), rows.group, rows.names);
   const Vector dimensions = Vector::LinSpaced(relevance.size(), 0, static_cast<double>(relevance.size() - 1));
   Panel& bars = figure.panel(1).title("Relevance").x_axis({"dimension"}).y_axis({"nats a row"});
@@ -114,7 +115,7 @@ void show_filling(Panel& panel, const Matrix& all, const Matrix& seen, const Mat
   }
   if (squares_of_means > 0) {
     std::cout << "Error on " << truths.size() << " hidden values, as a share of that of column means: "
-              << detail::rounded(std::sqrt(squares / squares_of_means), 2) << '\n';
+              << tools::rounded(std::sqrt(squares / squares_of_means), 2) << '\n';
   }
   panel.title("Hidden values, standardised").x_axis({"true"}).y_axis({"filled in"});
   panel.diagonal().scatter(truths, guesses, {"", blue, 0.7});

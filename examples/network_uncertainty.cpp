@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "gpstack/gpstack.hpp"
+#include "gpstack/tools.hpp"
 #include "networks/perceptron.hpp"
 #include "support/matrices.hpp"
 #include "support/plot.hpp"
@@ -24,7 +25,7 @@ double truth(double x) { return std::sin(2 * x) + 0.3 * x; }
 
 /// A wave that was measured on two stretches, with a gap between them.
 Matrices wave(Index rows) {
-  detail::Random random(0);
+  tools::Random random(0);
   Matrices data{Matrix(rows, 1), Matrix(rows, 1)};
   for (Index i = 0; i < rows; ++i) {
     data.x(i) = (i % 2 == 0 ? -3 : 1) + 2 * random.uniform();
@@ -41,14 +42,19 @@ struct Split {
 /// In random order, a fifth of the rows for testing. An exact GP's cost is cubic, so at most 1,000 train.
 Split split(const Matrices& data) {
   const Index rows = data.x.rows();
-  if (rows < 10) detail::fail("the file has ", rows, " complete rows; give at least 10");
+  if (rows < 10) tools::fail("the file has ", rows, " complete rows; give at least 10");
   std::vector<Index> train;
   std::vector<Index> test;
   for (Index i = 0; i < std::min<Index>(rows, 1250); ++i) {
-    (i % 5 == 0 ? test : train).push_back(detail::permuted(i, rows, 0));
+    (i % 5 == 0 ? test : train).push_back(tools::permuted(i, rows, 0));
   }
-  return {{detail::rows_of(data.x, train), detail::rows_of(data.y, train)},
-          {detail::rows_of(data.x, test), detail::rows_of(data.y, test)}};
+  const auto all_of = [](const Matrix& m) { return Eigen::seqN(0, m.cols()); };
+  return {{data.x(train, all_of(data.x)), data.y(train, all_of(data.y))},
+          {data.x(test, all_of(data.x)), data.y(test, all_of(data.y))}};
+}
+
+Matrix standardised(const Matrix& values, const Scales& scales) {
+  return (values.rowwise() - scales.centre.transpose()) * scales.spread.cwiseInverse().asDiagonal();
 }
 
 /// The network that you already have, in the units of the data.
@@ -57,11 +63,11 @@ class Trained {
   explicit Trained(const Matrices& data)
       : inputs_(Scales::of(data.x)),
         target_(Scales::of(data.y)),
-        network_(detail::standardised(data.x, inputs_), detail::standardised(data.y, target_), {.steps = 4000}) {}
+        network_(standardised(data.x, inputs_), standardised(data.y, target_), {.steps = 4000}) {}
 
-  Matrix hidden(const Matrix& x) const { return network_.hidden(detail::standardised(x, inputs_)); }
+  Matrix hidden(const Matrix& x) const { return network_.hidden(standardised(x, inputs_)); }
   Matrix predict(const Matrix& x) const {
-    return network_.predict(detail::standardised(x, inputs_)).array() * target_.spread(0) + target_.centre(0);
+    return network_.predict(standardised(x, inputs_)).array() * target_.spread(0) + target_.centre(0);
   }
 
  private:
@@ -110,9 +116,9 @@ void print_scores(const Route& route, const Matrices& test, const Matrix& far) {
   const Prediction p = route.predict(test.x);
   const Eigen::ArrayXd squares = (p.mean - test.y).array().square();
   const Eigen::ArrayXd limits = 1.96 * 1.96 * p.variance;
-  const auto root = [](double variance) { return detail::rounded(std::sqrt(variance), 3); };
+  const auto root = [](double variance) { return tools::rounded(std::sqrt(variance), 3); };
   std::cout << route.name << ": rmse " << root(squares.mean()) << ", 95% coverage "
-            << detail::rounded((squares < limits).cast<double>().mean(), 2) << "\n  deviations: aleatoric "
+            << tools::rounded((squares < limits).cast<double>().mean(), 2) << "\n  deviations: aleatoric "
             << root(p.aleatoric.mean()) << ", epistemic " << root(p.epistemic.mean()) << ", epistemic far away "
             << root(route.predict(far).epistemic.mean()) << '\n';
 }

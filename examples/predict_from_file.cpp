@@ -1,8 +1,8 @@
-// Predicts with a model file whose kernel is only known at run time, such as one from export_to_gpstack.py.
+// Predicts with a model file whose parts are only known at run time, such as one from export_to_gpstack.py.
 //
 //   predict_from_file MODEL.npz < points.txt
 //
-// The model has a constant mean and Gaussian noise. Each point gives a line with the mean and variance of each target.
+// Each point gives a line with the mean and variance of each target.
 #include <exception>
 #include <iostream>
 #include <sstream>
@@ -12,7 +12,6 @@
 
 #include "gpstack/gpstack.hpp"
 #include "gpstack/io.hpp"
-#include "gpstack/runtime.hpp"
 
 namespace {
 
@@ -33,9 +32,7 @@ Matrix read_points(Index columns) {
   return Eigen::Map<const Matrix>(numbers.data(), columns, std::ssize(numbers) / columns).transpose();
 }
 
-template <IsModel M>
-void print_predictions(M model, const char* path) {
-  load(model, path);
+void print_predictions(const AnyModel& model) {
   const Prediction y = model.predict(read_points(model.inputs()));
   std::cout.precision(17);
   for (Index i = 0; i < y.mean.rows(); ++i) {
@@ -49,13 +46,7 @@ void print_predictions(M model, const char* path) {
 
 int main(int argc, char** argv) try {
   if (argc != 2) throw std::runtime_error("usage: predict_from_file MODEL.npz < points.txt");
-  const FileInfo info = describe_file(argv[1]);
-  const AnyKernel kernel = parse_kernel(info.kernels.front());
-  if (info.model == "exact") {
-    print_predictions(ExactGP{kernel, ConstantMean{}, Gaussian{}}, argv[1]);
-  } else {
-    print_predictions(DeepGP{kernel, ConstantMean{}, Gaussian{}}, argv[1]);
-  }
+  print_predictions(load_model(argv[1]));
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

@@ -1,6 +1,8 @@
 # Every file in a folder below is one CTest test, named folder/file. New files and folders are found by themselves.
 gpstack_require_catch2()
 gpstack_optimize_folder(-Og)
+# The tests keep Eigen's assertions and our own, in every kind of build.
+add_compile_options(-UNDEBUG)
 include_directories(. "${PROJECT_SOURCE_DIR}/examples")
 
 # Exit code 77 is a skip. Tests run side by side, so an idle thread must sleep rather than spin.
@@ -41,7 +43,7 @@ foreach(file IN LISTS files)
   if(NOT TARGET ${program})
     gpstack_add_folder_program(${program} ${folder} test_main $<TARGET_NAME_IF_EXISTS:example_support>)
     set_target_properties(${program} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-    if(NOT folder MATCHES "^(core|examples|linalg|optimize)$")  # these need too little of it
+    if(NOT folder MATCHES "^(core|examples|linalg|optimize|parameters)$")  # these need too little of it
       target_precompile_headers(${program} REUSE_FROM test_precompiled)
     endif()
     if(label STREQUAL "unit")
@@ -56,7 +58,7 @@ set(shared "${PROJECT_SOURCE_DIR}/../shared")
 if(NOT "$ENV{GPSTACK_SHARED}" STREQUAL "")
   set(shared "$ENV{GPSTACK_SHARED}")
 endif()
-gpstack_add_programs(api_ "${shared}/api/*.cpp")
+gpstack_add_programs(api_ "${shared}/api/*.cpp;${shared}/planned/any_model.cpp")
 foreach(program IN LISTS programs)
   string(REGEX REPLACE "^api_" "api/" name ${program})
   gpstack_add_test(${name} api ${program})

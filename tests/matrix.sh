@@ -13,7 +13,7 @@ trap 'rm -rf "$work"' EXIT
 
 flags=(-std=c++20 -O1 -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror -DGPSTACK_WITH_PORTABLE -Iinclude -Itests)
 eigen=(-isystem /usr/include/eigen3)
-numerical=(tests/linalg/*.cpp tests/models/reference.cpp)
+numerical=(tests/linalg/*.cpp tests/inference/reference.cpp)
 
 # Joins the sources, so that the library is compiled once.
 unit_of() {
@@ -60,7 +60,7 @@ case_eigen5() {
 # Without OpenMP, whose locks ThreadSanitizer cannot see.
 case_thread() {
   extra=(-fsanitize=thread -g1)
-  build clang++-19 tests/models/concurrency.cpp
+  build clang++-19 tests/every_model/threads.cpp
   "$work/tests"
 }
 

@@ -1,21 +1,58 @@
 # shellcheck shell=bash disable=SC2035
-# Includes run one way, from the entry headers down to core, and only mpi.hpp and mpi/ need MPI.
+# Includes run one way. A folder may include itself, the folders after its arrow, and whatever those may include. So
+# siblings, such as two solvers, cannot see each other. docs/architecture.md draws this table.
+order='
+  entry                 -> io mpi
+  mpi                   -> inference/variational
+  io                    -> text
+  text                  -> models
+  models                -> predict inference/evidence inference/latent
+  inference/latent      -> inference/variational
+  inference/variational -> inference/diagnosis
+  inference/evidence    -> inference/diagnosis
+  inference/diagnosis   -> inference/search predict
+  inference/search      -> inference/exact
+  inference/exact       -> inference/regression
+  inference/regression  -> inference/common
+  predict               -> inference/common
+  inference/common      -> kernels means likelihoods optimize
+  kernels               -> linalg
+  means                 -> linalg
+  likelihoods           -> linalg
+  optimize              -> linalg
+  linalg                -> simd parameters
+  simd                  -> core
+  parameters            -> core
+'
+failed=0
+if grep -rnE 'detail::|gpstack/[a-z]+/' examples; then
+  echo "An example may use the entry headers and their public names alone."
+  failed=1
+fi
+
 cd include/gpstack || exit
-awk '
-  function level(path) {
-    if (path ~ /^core\//) return 0
-    if (path ~ /^linalg\//) return 1
-    if (path ~ /^(kernels|means|likelihoods|optimize)\//) return 2
-    if (path ~ /^models\//) return 3
-    return path ~ /\// ? 4 : 5
+ORDER=$order awk '
+  function folder(path) { return sub(/\/[^\/]*$/, "", path) ? path : "entry" }
+  function reaches(from, to,    next_ones, count, i) {
+    if (from == to) return 1
+    count = split(below[from], next_ones, " ")
+    for (i = 1; i <= count; ++i) if (reaches(next_ones[i], to)) return 1
+    return 0
   }
   function refuse(reason) { print "include/gpstack/" FILENAME ":" FNR ": " reason ": " $0; failed = 1 }
+  BEGIN {
+    for (n = split(ENVIRON["ORDER"], lines, "\n"); n > 0; --n) {
+      if (split(lines[n], sides, "->") == 2 && gsub(/ /, "", sides[1])) below[sides[1]] = sides[2]
+    }
+  }
   /^ *# *include/ {
     split($0, parts, /[<">]/)
     path = parts[2]
     if (path ~ /(^|\/)mpi(\.h|\.hpp|\/.*)$/ && FILENAME !~ /^mpi[.\/]/) refuse("only mpi.hpp and mpi/ may need MPI")
-    else if (sub(/^gpstack\//, "", path)) { if (level(path) > level(FILENAME)) refuse("points upward") }
-    else if ($0 ~ /include *"/) refuse("must start with gpstack/")
+    else if (sub(/^gpstack\//, "", path)) {
+      if (!reaches(folder(FILENAME), folder(path))) refuse(folder(FILENAME) " may not include " folder(path))
+    } else if ($0 ~ /include *"/) refuse("must start with gpstack/")
   }
   END { exit failed }
-' **/*.hpp
+' **/*.hpp || failed=1
+exit "$failed"

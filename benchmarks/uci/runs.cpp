@@ -83,7 +83,7 @@ Configuration choose(const SharedSplit& split) {
   std::vector<double> scores;
   scores.reserve(candidates.size());
   for (const Configuration& c : candidates) scores.push_back(c.fit_and_score(validation, true).log_likelihood);
-  return candidates[detail::unsign(std::max_element(scores.begin(), scores.end()) - scores.begin())];
+  return candidates[detail::to_size(std::max_element(scores.begin(), scores.end()) - scores.begin())];
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
 // The hot loops, compiled once.
-#include "gpstack/compiled.hpp"
+#include "gpstack/models/instantiations.hpp"
 
 GPSTACK_INSTANTIATE_LINALG(, double)
 GPSTACK_INSTANTIATE_LINALG(, float)

@@ -1,4 +1,4 @@
 // The kernels and likelihoods, compiled once.
 #include "gpstack/compiled.hpp"
 
-GPSTACK_INSTANTIATE_PARTS()
+GPSTACK_INSTANTIATE_BUILT_INS()

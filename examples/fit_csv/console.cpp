@@ -5,14 +5,14 @@
 #include <filesystem>
 #include <fstream>
 
-#include "gpstack/io/atomic_file.hpp"
+#include "gpstack/io.hpp"
 #include "support/text.hpp"
 
 namespace gpstack::examples {
 namespace {
 
 namespace fs = std::filesystem;
-using detail::fail;
+using tools::fail;
 
 bool is_same_file(const fs::path& a, const fs::path& b) {
   std::error_code ignored;
@@ -80,7 +80,7 @@ void check_output_paths(const Options& o) {
     taken.emplace_back(flag, path);
   }
   // A model is written beside its file and then renamed, so its folder must be writable too.
-  if (!o.save.empty()) const detail::AtomicFile trial(o.save);
+  if (!o.save.empty()) check_save_path(o.save);
 }
 
 }  // namespace gpstack::examples

@@ -6,13 +6,14 @@
 #include <vector>
 
 #include "fit_csv/options.hpp"
-#include "gpstack/models/fit_options.hpp"
+#include "gpstack/gpstack.hpp"
+#include "gpstack/tools.hpp"
 #include "support/writers.hpp"
 
 namespace gpstack::examples {
 
 /// "95%"
-inline std::string percent(double share) { return detail::rounded(100 * share, 6) + '%'; }
+inline std::string percent(double share) { return tools::rounded(100 * share, 6) + '%'; }
 
 /// With spaces after it, up to `width` characters.
 std::string padded(std::string words, std::size_t width);
@@ -23,9 +24,9 @@ class Console {
       : wants_json_(options.json), words_(options.json || options.predicts_to_stdout() ? std::cerr : std::cout) {}
 
   /// A line of the summary, which the JSON replaces.
-  template <detail::Printable... Pieces>
+  template <tools::Printable... Pieces>
   void say(const Pieces&... pieces) {
-    if (!wants_json_) words_ << detail::text(pieces...) << std::endl;
+    if (!wants_json_) words_ << tools::text(pieces...) << std::endl;
   }
   /// These are always shown, each once, and are in the JSON too.
   void note(const std::string& sentence) { tell("note: ", sentence, notes_); }

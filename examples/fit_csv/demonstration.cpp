@@ -8,11 +8,11 @@
 namespace gpstack::examples {
 namespace {
 
-using detail::text;
+using tools::text;
 
 /// At even steps from −1 to 1.
 Rows simulate(Index count, std::uint64_t key) {
-  detail::Random random(key);
+  tools::Random random(key);
   Rows rows{Vector::LinSpaced(count, -1, 1), Matrix(count, 1)};
   for (Index i = 0; i < count; ++i) {
     rows.y(i) = (rows.x(i) < 0 ? -0.7 : 0.7) + 0.25 * std::sin(4 * rows.x(i)) + 0.05 * random.normal();
@@ -23,8 +23,8 @@ Rows simulate(Index count, std::uint64_t key) {
 }  // namespace
 
 void demonstrate(const Options& options, Console& console) {
-  const Rows training = simulate(200, detail::key_of(options.seed, 0));
-  const Rows test = simulate(1000, detail::key_of(options.seed, 1));
+  const Rows training = simulate(200, tools::key_of(options.seed, 0));
+  const Rows test = simulate(1000, tools::key_of(options.seed, 1));
   const Recipe exact{"exact", options.recipe.kernel, options.recipe.mean, "gaussian"};
   Recipe deep = exact;
   deep.model = "deep";
@@ -34,14 +34,14 @@ void demonstrate(const Options& options, Console& console) {
               " noisy points of a function with a jump.\n");
 
   Figure figure({.columns = 2, .panel_width = 470, .panel_height = 340});
-  std::vector<std::vector<Score>> scores;
+  std::vector<Scores> scores;
   double seconds = 0;
   for (const Recipe& recipe : {exact, deep}) {
-    const std::unique_ptr<AnyGP> gp = make_gp(recipe);
+    AnyModel gp = make_gp(recipe);
     const FitReport report =
-        train(*gp, training, fit_options_of(options), text("Fitting the ", in_words(recipe)), console);
+        train(gp, training, fit_options_of(options), text("Fitting the ", in_words(recipe)), console);
     Panel& panel = figure.panel(scores.size());
-    scores.push_back(gp->evaluate(test, options.level));
+    scores.push_back(evaluate(gp, test.x, test.y, options.level));
     seconds += report.seconds;
 
     JsonObject json;
@@ -49,7 +49,7 @@ void demonstrate(const Options& options, Console& console) {
     console.json().add(recipe.model, json.add("seconds", report.seconds));
     panel.title(recipe.is_deep() ? text("Deep GP of depth ", *recipe.depth) : "Exact GP");
     panel.x_axis({.label = "x", .min = -1.02, .max = 1.02}).y_axis({.label = "y", .min = -1.3, .max = 1.3});
-    Curves(*gp, Vector::LinSpaced(409, -1.02, 1.02), options.level).draw(panel, 0);
+    Curves(gp, Vector::LinSpaced(409, -1.02, 1.02), options.level).draw(panel, 0);
     panel.scatter(training.x, training.y, {"data", ink, 0.65});
   }
 

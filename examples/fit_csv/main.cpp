@@ -4,8 +4,7 @@
 #include <new>
 
 #include "fit_csv/commands.hpp"
-#include "gpstack/core/limits.hpp"
-#include "gpstack/core/threads.hpp"
+#include "gpstack/gpstack.hpp"
 #include "support/text.hpp"
 
 using namespace gpstack::examples;

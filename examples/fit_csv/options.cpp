@@ -10,13 +10,13 @@
 #include <limits>
 #include <utility>
 
-#include "gpstack/core/errors.hpp"
+#include "gpstack/tools.hpp"
 #include "support/text.hpp"
 
 namespace gpstack::examples {
 namespace {
 
-using detail::text;
+using tools::text;
 using Words = std::vector<std::string>;
 
 template <class... Pieces>

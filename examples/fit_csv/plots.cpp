@@ -7,7 +7,7 @@
 namespace gpstack::examples {
 namespace {
 
-using detail::text;
+using tools::text;
 
 Vector column(const Matrix& matrix, Index j) { return matrix.col(j); }
 
@@ -28,7 +28,7 @@ double normal_half_width(double level) {
 class Painter {
  public:
   Painter(const TableModel& model, const Rows& fitted, const Rows& scored, double level)
-      : model_(model), gp_(*model.gp), fitted_(fitted), scored_(scored), shown_(scored.at_most(2000)), level_(level) {}
+      : model_(model), gp_(model.gp), fitted_(fitted), scored_(scored), shown_(scored.at_most(2000)), level_(level) {}
 
   Figure paint() const {
     const Index targets = std::min<Index>(scored_.y.cols(), 40);
@@ -59,9 +59,9 @@ class Painter {
     } else {
       const Matrix mean = gp_.predict(shown_.x).mean;
       const Interval interval = gp_.interval(shown_.x, level_);
-      const Matrix upper = gp_.cdf(shown_);
+      const Matrix upper = gp_.cdf(shown_.x, shown_.y);
       Matrix lower = upper;
-      if (model_.recipe.likelihood == "poisson") lower -= Matrix(gp_.log_density(shown_).array().exp());
+      if (model_.recipe.likelihood == "poisson") lower -= Matrix(gp_.log_density(shown_.x, shown_.y).array().exp());
       for (Index t = 0; t < targets; ++t) {
         against_observed(panel(), t, mean, interval);
         calibration(panel(), column(lower, t), column(upper, t));
@@ -173,7 +173,7 @@ class Painter {
   }
 
   void true_class(Panel& panel, Index t) const {
-    const Vector log_density = column(gp_.log_density(shown_), t);
+    const Vector log_density = column(gp_.log_density(shown_.x, shown_.y), t);
     std::vector<std::pair<double, double>> rows;
     rows.reserve(static_cast<std::size_t>(shown_.size()));
     for (Index i = 0; i < shown_.size(); ++i) rows.emplace_back(std::exp(log_density(i)), shown_.y(i, t));
@@ -220,7 +220,7 @@ class Painter {
   }
 
   const TableModel& model_;
-  const AnyGP& gp_;
+  const AnyModel& gp_;
   const Rows& fitted_;
   const Rows& scored_;
   Rows shown_;
@@ -229,7 +229,7 @@ class Painter {
 
 }  // namespace
 
-Curves::Curves(const AnyGP& gp, Vector inputs, double probability)
+Curves::Curves(const AnyModel& gp, Vector inputs, double probability)
     : grid(std::move(inputs)), level(probability), prediction(gp.predict(grid)), interval(gp.interval(grid, level)) {}
 
 void Curves::draw(Panel& panel, Index target) const {
@@ -237,7 +237,7 @@ void Curves::draw(Panel& panel, Index target) const {
   const Vector lower = column(interval.lower, target);
   const Vector upper = column(interval.upper, target);
   const Vector reach = normal_half_width(level) * column(prediction.epistemic, target).cwiseSqrt();
-  // A Gaussian's reach overstates a skewed or two-peaked belief, so the inner band ends where the true interval does.
+  // A Gaussian's reach overstates a skewed or two-peaked marginal, so the inner band ends where the true interval does.
   const Vector low = (mean - reach).cwiseMax(lower.cwiseMin(mean));
   const Vector high = (mean + reach).cwiseMin(upper.cwiseMax(mean));
   panel.band(grid, lower, upper, {.label = percent(level) + " interval", .colour = sky, .opacity = 0.3})

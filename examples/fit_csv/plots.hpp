@@ -8,7 +8,7 @@ namespace gpstack::examples {
 
 /// What a regression model believes about each target along its one input.
 struct Curves {
-  Curves(const AnyGP& gp, Vector inputs, double probability);
+  Curves(const AnyModel& gp, Vector inputs, double probability);
 
   /// The interval of y, the narrower one of its mean, and that mean.
   void draw(Panel& panel, Index target) const;

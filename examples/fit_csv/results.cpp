@@ -1,24 +1,34 @@
 #include "fit_csv/results.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "support/text.hpp"
 
 namespace gpstack::examples {
 namespace {
 
-using detail::rounded;
-using detail::text;
+using tools::rounded;
+using tools::text;
 
 constexpr std::size_t name_width = 18;
 
+/// A score is NaN if the likelihood has none of that kind.
+constexpr std::array<std::pair<const char*, double Scores::*>, 5> score_names{
+    {{"rmse", &Scores::rmse},
+     {"log_likelihood", &Scores::log_likelihood},
+     {"crps", &Scores::crps},
+     {"coverage", &Scores::coverage},
+     {"accuracy", &Scores::accuracy}}};
+
 /// The library's scores are means over all targets, and so mix their units. These keep the targets apart.
 void report_targets(const TableModel& model, const Rows& rows, Console& console) {
-  const Matrix mean = model.gp->predict(rows.x).mean;
+  const Matrix mean = model.gp.predict(rows.x).mean;
   const Matrix error = mean - rows.truth(mean.cols());
-  const Matrix log_density = model.gp->log_density(rows);
+  const Matrix log_density = model.gp.log_density(rows.x, rows.y);
   const Index outputs = mean.cols() / rows.y.cols();
   std::vector<JsonObject> all;
   for (Index t = 0; const Variable& target : model.encoding.targets()) {
@@ -35,7 +45,10 @@ void report_targets(const TableModel& model, const Rows& rows, Console& console)
 /// share of the variance only for independent inputs: correlated ones can pass 1.
 std::vector<double> total_effects(const TableModel& model, const Rows& rows) {
   const Index n = rows.size();
-  const Matrix mean = model.gp->rough_mean(rows.x);
+  // A few paths through the hidden layers give enough digits.
+  AnyModel rough = model.gp;
+  rough.set_draws(8);
+  const Matrix mean = rough.predict(rows.x).mean;
   const Matrix truth = rows.truth(mean.cols());
   const Matrix spread = truth.rowwise() - truth.colwise().mean();
   const Index targets = rows.y.cols();
@@ -47,9 +60,9 @@ std::vector<double> total_effects(const TableModel& model, const Rows& rows) {
     Matrix mixed = rows.x;
     for (Index f = 0; f < std::ssize(features); ++f) {
       if (features[static_cast<std::size_t>(f)].input != input) continue;
-      for (Index i = 0; i < n; ++i) mixed(i, f) = rows.x(detail::permuted(i, n, 0), f);
+      for (Index i = 0; i < n; ++i) mixed(i, f) = rows.x(tools::permuted(i, n, 0), f);
     }
-    const Matrix change = model.gp->rough_mean(mixed) - mean;
+    const Matrix change = rough.predict(mixed).mean - mean;
     for (Index first = 0; first < mean.cols(); first += outputs) {
       const double variance = spread.middleCols(first, outputs).squaredNorm();
       if ((truth.middleCols(first, outputs).rowwise() - truth.row(0).segment(first, outputs)).isZero(0)) continue;
@@ -83,24 +96,24 @@ void add_classes(std::vector<OutputColumn>& columns, const std::string& prefix, 
 
 }  // namespace
 
-void say_scores(const std::vector<std::vector<Score>>& models, double level, Console& console) {
-  for (std::size_t s = 0; s < models.front().size(); ++s) {
-    std::string name = models.front()[s].name;
-    if (std::isnan(models.front()[s].value)) continue;
+void say_scores(const std::vector<Scores>& models, double level, Console& console) {
+  for (const auto& [key, score] : score_names) {
+    if (std::isnan(models.front().*score)) continue;
+    std::string name = key;
     std::ranges::replace(name, '_', ' ');
     std::string line = padded(name, name_width);
-    for (const std::vector<Score>& scores : models) line += padded(rounded(scores[s].value), 12);
+    for (const Scores& scores : models) line += padded(rounded(scores.*score), 12);
     if (name == "coverage") line += text("of ", percent(level), " intervals");
     console.say("  ", trim(line));
   }
 }
 
-void add_scores(JsonObject& json, const std::vector<Score>& scores) {
-  for (const Score& score : scores) json.add(score.name, score.value);
+void add_scores(JsonObject& json, const Scores& scores) {
+  for (const auto& [key, score] : score_names) json.add(key, scores.*score);
 }
 
 void report_scores(const TableModel& model, const Rows& rows, double level, Console& console) {
-  const std::vector<Score> scores = model.gp->evaluate(rows, level);
+  const Scores scores = evaluate(model.gp, rows.x, rows.y, level);
   say_scores({scores}, level, console);
   add_scores(console.json(), scores);
   if (rows.y.cols() > 1) report_targets(model, rows, console);
@@ -132,8 +145,8 @@ void report_inputs(const TableModel& model, const Rows& rows, Console& console) 
 
 std::vector<OutputColumn> prediction_columns(const TableModel& model, const Matrix& x, double level) {
   const std::vector<Variable>& targets = model.encoding.targets();
-  const Prediction p = model.gp->predict(x);
-  const Interval range = model.recipe.classifies() ? Interval{} : model.gp->interval(x, level);
+  const Prediction p = model.gp.predict(x);
+  const Interval range = model.recipe.classifies() ? Interval{} : model.gp.interval(x, level);
   const Index outputs = p.mean.cols() / std::ssize(targets);
   std::vector<OutputColumn> columns;
   for (Index t = 0; const Variable& target : targets) {

@@ -1,25 +1,25 @@
 // What is told of a fitted model: its scores, the inputs that matter, and its predictions as CSV.
 #pragma once
 
-#include <memory>
 #include <string>
 #include <vector>
 
-#include "fit_csv/any_gp.hpp"
 #include "fit_csv/console.hpp"
+#include "fit_csv/rows.hpp"
+#include "gpstack/gpstack.hpp"
 
 namespace gpstack::examples {
 
 /// A model with the columns that it reads.
 struct TableModel {
   Encoding encoding;
-  Recipe recipe{};
-  std::unique_ptr<AnyGP> gp{};
+  Recipe recipe;
+  AnyModel gp;
 };
 
 /// A line for each score, with a column for each model.
-void say_scores(const std::vector<std::vector<Score>>& models, double level, Console& console);
-void add_scores(JsonObject& json, const std::vector<Score>& scores);
+void say_scores(const std::vector<Scores>& models, double level, Console& console);
+void add_scores(JsonObject& json, const Scores& scores);
 
 void report_scores(const TableModel& model, const Rows& rows, double level, Console& console);
 void report_inputs(const TableModel& model, const Rows& rows, Console& console);

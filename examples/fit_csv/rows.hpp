@@ -6,8 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "gpstack/core/random.hpp"
-#include "gpstack/core/types.hpp"
+#include "gpstack/tools.hpp"
 
 namespace gpstack::examples {
 
@@ -17,13 +16,13 @@ struct Rows {
 
   Index size() const { return x.rows(); }
   /// Tells one data set from another.
-  std::uint64_t key() const { return detail::key_of(detail::fingerprint(x), detail::fingerprint(y)); }
+  std::uint64_t key() const { return tools::key_of(tools::fingerprint(x), tools::fingerprint(y)); }
 
   /// `count` rows at random, and the rest. Both keep their order.
   std::pair<Rows, Rows> split(Index count, std::uint64_t seed) const {
     Rows chosen{Matrix(count, x.cols()), Matrix(count, y.cols())};
     Rows rest{Matrix(size() - count, x.cols()), Matrix(size() - count, y.cols())};
-    detail::Random random(seed);
+    tools::Random random(seed);
     for (Index i = 0, taken = 0; i < size(); ++i) {
       const bool take = random.below(size() - i) < count - taken;
       Rows& into = take ? chosen : rest;

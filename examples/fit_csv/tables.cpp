@@ -1,8 +1,10 @@
 // The work on a user's tables. Every file is read and checked before the fit starts.
 #include <cmath>
 #include <optional>
+#include <sstream>
 
 #include "fit_csv/commands.hpp"
+#include "fit_csv/model_file.hpp"
 #include "fit_csv/plots.hpp"
 #include "fit_csv/training.hpp"
 #include "support/matrices.hpp"
@@ -11,12 +13,11 @@
 namespace gpstack::examples {
 namespace {
 
-using detail::fail;
-using detail::text;
+using tools::fail;
+using tools::text;
 
-/// What a model file keeps beside the model.
-constexpr const char* columns_label = "fit_csv.columns";
-constexpr const char* rows_label = "fit_csv.rows_key";
+/// The library refuses larger values, since their squares would overflow in sums.
+constexpr double largest_value = 1e100;
 
 std::string rows_in_words(Index count) { return counted(static_cast<std::size_t>(count), "row"); }
 
@@ -28,18 +29,17 @@ std::vector<std::string> names_of(const std::vector<Column>& columns) {
   return names;
 }
 
-Index classes_of(const Encoding& encoding) { return std::ssize(encoding.targets().front().categories); }
-
 class Job {
  public:
   Job(const Options& options, Console& console) : options_(options), console_(console) {}
 
   void run() {
     options_.load.empty() ? start() : load();
-    if (!options_.test.empty()) scored_ = read_rows(read_table(options_.test));
+    if (!options_.test.empty()) scored_ = read_rows(options_.test);
     if (!options_.predict.empty()) {
       queries_ = read_table(options_.predict);
-      encoded_queries_ = checked(*queries_, model_->encoding.encode_inputs(*queries_, options_.columns.conventions));
+      encoded_queries_ = checked(*queries_, model_->encoding.encode_inputs(*queries_, options_.columns.conventions),
+                                 model_->encoding, model_->recipe);
     }
     describe();
     if (options_.fits()) fit();
@@ -59,11 +59,11 @@ class Job {
     EncodingOptions columns = options_.columns;
     columns.classes = options_.recipe.classifies();
     columns.classes_if_text = options_.recipe.likelihood.empty();
-    model_ = TableModel{Encoding::choose(table, columns), options_.recipe};
-    for (const std::string& note : model_->encoding.notes()) console_.note(note);
-    all_ = read_rows(table);
-    model_->recipe = choose_recipe(options_, model_->encoding, all_.size() - held_out(), console_);
-    model_->gp = make_gp(model_->recipe, classes_of(model_->encoding));
+    const Encoding encoding = Encoding::choose(table, columns);
+    for (const std::string& note : encoding.notes()) console_.note(note);
+    all_ = read_rows(table, encoding, options_.recipe);
+    const Recipe recipe = choose_recipe(options_, encoding, all_.size() - held_out(), console_);
+    model_ = TableModel{encoding, recipe, make_gp(recipe, std::ssize(encoding.targets().front().categories))};
     if (!model_->recipe.classifies()) question_targets();
   }
 
@@ -83,26 +83,16 @@ class Job {
   }
 
   void load() {
-    SavedModel saved = describe_model_file(options_.load);
-    if (!saved.labels.contains(columns_label)) {
-      fail<FileError>("--load: ", options_.load, " names no columns, so fit_csv did not write it; load it from C++");
+    const SavedModel saved = load_table_model(options_.load);
+    model_ = saved.model;
+    known_rows_ = saved.rows_key;
+    console_.say("Loaded the ", in_words(model_->recipe), " from ", options_.load);
+    if (!saved.names_columns) {
+      console_.note(text(options_.load, " names no columns, so they are taken by position: ",
+                         counted(model_->encoding.inputs().size(), "input"), ", then ",
+                         counted(model_->encoding.targets().size(), "target")));
     }
-    model_ = TableModel{Encoding::from_text(saved.labels[columns_label]), saved.recipe};
-    const Encoding& encoding = model_->encoding;
-    model_->gp = make_gp(saved.recipe, classes_of(encoding));
-    model_->gp->load(options_.load);
-    const auto suits = [&](const Variable& target) {
-      const Index classes = std::ssize(target.categories);
-      if (!saved.recipe.classifies()) return classes == 0;
-      return classes >= 2 && classes == (saved.recipe.likelihood == "bernoulli" ? 2 : classes_of(encoding));
-    };
-    if (model_->gp->shape() != std::pair(std::ssize(encoding.features()), std::ssize(encoding.targets())) ||
-        !std::ranges::all_of(encoding.targets(), suits)) {
-      fail<FileError>("--load: the columns named in ", options_.load, " do not suit its model; fit and save again");
-    }
-    known_rows_ = saved.labels[rows_label];
-    console_.say("Loaded the ", in_words(saved.recipe), " from ", options_.load);
-    if (!options_.data.empty()) all_ = read_rows(read_table(options_.data));
+    if (!options_.data.empty()) all_ = read_rows(options_.data);
     if (was_trained_on(all_) && options_.test.empty()) {
       console_.note(text(options_.load, " was trained on all rows of ", options_.data, ", so the scores flatter it"));
     }
@@ -112,28 +102,29 @@ class Job {
 
   Table read_table(const std::string& path) const { return model_->encoding.read(path, options_.table); }
 
-  Rows read_rows(const Table& table) {
-    Matrices numbers = to_matrices(checked(table, model_->encoding.encode(table, options_.columns.conventions)));
+  Rows read_rows(const std::string& path) { return read_rows(read_table(path), model_->encoding, model_->recipe); }
+  Rows read_rows(const Table& table, const Encoding& encoding, const Recipe& recipe) {
+    Matrices numbers =
+        to_matrices(checked(table, encoding.encode(table, options_.columns.conventions), encoding, recipe));
     return {std::move(numbers.x), std::move(numbers.y)};
   }
 
   /// The library would refuse the same values, but could not name their lines.
-  Encoded checked(const Table& table, Encoded data) {
+  Encoded checked(const Table& table, Encoded data, const Encoding& encoding, const Recipe& recipe) {
     for (const std::string& note : data.notes) console_.note(note);
     skipped_ += data.skipped.size();
     const auto check = [&](const std::vector<double>& values, const std::string& name, bool counts) {
       for (std::size_t i = 0; i < values.size(); ++i) {
-        const bool too_large = std::abs(values[i]) > detail::largest_magnitude;
+        const bool too_large = std::abs(values[i]) > largest_value;
         if (!too_large && (!counts || (values[i] >= 0 && values[i] == std::floor(values[i])))) continue;
         fail(table.file_name(), ", line ", table.line(data.rows[i]), ", column ", cited(name), ": ", values[i],
              too_large ? " is too large; rescale the column to within 1e100"
                        : " is not a count (0, 1, 2, ...); correct it, or choose a likelihood other than poisson");
       }
     };
-    for (std::size_t f = 0; const Feature& feature : model_->encoding.features())
-      check(data.x[f++], feature.name, false);
+    for (std::size_t f = 0; const Feature& feature : encoding.features()) check(data.x[f++], feature.name, false);
     for (std::size_t t = 0; t < data.y.size(); ++t) {
-      check(data.y[t], model_->encoding.targets()[t].name, model_->recipe.likelihood == "poisson");
+      check(data.y[t], encoding.targets()[t].name, recipe.likelihood == "poisson");
     }
     return data;
   }
@@ -159,7 +150,7 @@ class Job {
   }
 
   void fit() {
-    auto [held, rest] = all_.split(held_out(), detail::key_of(options_.seed));
+    auto [held, rest] = all_.split(held_out(), tools::key_of(options_.seed));
     fitted_ = std::move(rest);
     if (held.size() > 0) scored_ = std::move(held);
     if (options_.resume && held_out() > 0 && !was_trained_on(fitted_) && !was_trained_on(all_)) {
@@ -167,7 +158,7 @@ class Job {
                          " was trained on other rows, or with another --seed or --holdout; if it has seen the held-out "
                          "rows, the scores flatter it"));
     }
-    report_ = train(*model_->gp, fitted_, fit_options_of(options_),
+    report_ = train(model_->gp, fitted_, fit_options_of(options_),
                     text("Fitting the ", in_words(model_->recipe), " to ", rows_in_words(fitted_.size())), console_);
     final_rows_ = fitted_.size();
     known_rows_ = text(fitted_.key());
@@ -185,7 +176,8 @@ class Job {
       source = "training";
       console_.note("no rows are held out, so the scores are on the training rows and flatter the model");
     }
-    if (options_.fits() && !model_->recipe.is_deep()) console_.say('\n', trim(model_->gp->parameters()));
+    if (options_.fits() && !model_->recipe.is_deep())
+      console_.say('\n', trim((std::ostringstream() << model_->gp).str()));
     console_.say("\nScores on ", rows_in_words(rows.size()), " (", source, ')');
     console_.json().add("scored_on", source).add("test_rows", rows.size());
     report_scores(*model_, rows, options_.level, console_);
@@ -198,15 +190,13 @@ class Job {
   /// An interrupted fit stays as it is, so that --resume goes on from the very step at which it stopped.
   void use_all_rows() {
     if (report_.stop == Stop::callback) return console_.note("the model has not seen the held-out rows");
-    give_back(*model_->gp, model_->recipe, fitted_, all_, fit_options_of(options_), report_, console_);
+    give_back(model_->gp, model_->recipe, fitted_, all_, fit_options_of(options_), report_, console_);
     final_rows_ = all_.size();
     known_rows_ = text(all_.key());
     if (!options_.save.empty()) save();
   }
 
-  void save() const {
-    model_->gp->save(options_.save, {{columns_label, model_->encoding.to_text()}, {rows_label, known_rows_}});
-  }
+  void save() const { save_table_model(*model_, known_rows_, options_.save); }
 
   void predict() {
     const std::string csv = predictions_csv(

@@ -10,16 +10,15 @@
 #include <chrono>
 #include <csignal>
 
-#include "gpstack/core/scales.hpp"
-#include "gpstack/models/progress_bar.hpp"
+#include "gpstack/runtime.hpp"
 #include "support/text.hpp"
 
 namespace gpstack::examples {
 namespace {
 
-using detail::fail;
-using detail::rounded;
-using detail::text;
+using tools::fail;
+using tools::rounded;
+using tools::text;
 
 /// An exact step costs n³, and beyond this a deep GP is the quicker.
 constexpr Index most_exact_rows = 2000;
@@ -94,6 +93,11 @@ Recipe choose_recipe(const Options& options, const Encoding& encoding, Index row
   return recipe;
 }
 
+AnyModel make_gp(const Recipe& recipe, Index classes) {
+  const DeepOptions layers{.depth = recipe.depth.value_or(2), .inducing = recipe.inducing};
+  return make_model({recipe.model, recipe.kernel, recipe.mean, recipe.likelihood, layers, classes});
+}
+
 std::string in_words(const Recipe& recipe) {
   return text(recipe.model, " GP (", recipe.depth ? text("depth ", *recipe.depth, ", ") : "", "kernel ", recipe.kernel,
               ", ", recipe.mean, " mean, ", recipe.likelihood, " likelihood)");
@@ -103,7 +107,7 @@ FitOptions fit_options_of(const Options& options) {
   return {.steps = options.steps, .batch = options.batch, .restarts = options.restarts, .seed = options.seed};
 }
 
-FitReport train(AnyGP& gp, const Rows& rows, FitOptions options, const std::string& opening, Console& console) {
+FitReport train(AnyModel& gp, const Rows& rows, FitOptions options, const std::string& opening, Console& console) {
   fitting = true;
   interrupted_at = 0;
   std::signal(SIGINT, on_interrupt);
@@ -111,7 +115,7 @@ FitReport train(AnyGP& gp, const Rows& rows, FitOptions options, const std::stri
   options.progress = [bar = isatty(2) != 0 ? progress_bar() : ProgressCallback{}](const Progress& now) {
     return (!bar || bar(now)) && interrupted_at == 0;
   };
-  FitReport report = gp.fit(rows, options);
+  FitReport report = gp.fit(rows.x, rows.y, options);
   options.progress = nullptr;  // which ends the bar's line
   fitting = false;
 
@@ -123,12 +127,12 @@ FitReport train(AnyGP& gp, const Rows& rows, FitOptions options, const std::stri
   return report;
 }
 
-FitReport give_back(AnyGP& gp, const Recipe& recipe, const Rows& part, const Rows& all, FitOptions options,
+FitReport give_back(AnyModel& gp, const Recipe& recipe, const Rows& part, const Rows& all, FitOptions options,
                     const FitReport& first, Console& console) {
   const std::string opening = text("\nGiving the held-out rows back, so that the final model knows all ", all.size());
   if (!recipe.is_deep()) {
     console.say(opening, "; the parameters stay.");
-    FitReport report = gp.condition(all);
+    FitReport report = gp.condition(all.x, all.y);
     console.warn(report);
     return report;
   }

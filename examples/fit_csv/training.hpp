@@ -3,13 +3,17 @@
 
 #include <string>
 
-#include "fit_csv/any_gp.hpp"
 #include "fit_csv/console.hpp"
+#include "fit_csv/rows.hpp"
+#include "gpstack/gpstack.hpp"
 
 namespace gpstack::examples {
 
 /// Fills in what the options leave open, and says why. `rows` counts those to be fitted.
 Recipe choose_recipe(const Options& options, const Encoding& encoding, Index rows, Console& console);
+
+/// A model with no data. `classes` is for softmax.
+AnyModel make_gp(const Recipe& recipe, Index classes = 0);
 
 /// "exact GP (kernel rbf, constant mean, gaussian likelihood)"
 std::string in_words(const Recipe& recipe);
@@ -17,10 +21,10 @@ std::string in_words(const Recipe& recipe);
 FitOptions fit_options_of(const Options& options);
 
 /// Says `opening`, fits, and says how the fit ended. After a Ctrl-C the report's `stop` is `Stop::callback`.
-FitReport train(AnyGP& gp, const Rows& rows, FitOptions options, const std::string& opening, Console& console);
+FitReport train(AnyModel& gp, const Rows& rows, FitOptions options, const std::string& opening, Console& console);
 
 /// Lets a model that was fitted to `part` learn from `all` rows, at a fraction of the cost of that `first` fit.
-FitReport give_back(AnyGP& gp, const Recipe& recipe, const Rows& part, const Rows& all, FitOptions options,
+FitReport give_back(AnyModel& gp, const Recipe& recipe, const Rows& part, const Rows& all, FitOptions options,
                     const FitReport& first, Console& console);
 
 }  // namespace gpstack::examples

@@ -6,8 +6,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "gpstack/core/random.hpp"
-#include "gpstack/optimize/adam.hpp"
+#include "gpstack/tools.hpp"
 
 namespace gpstack::examples {
 
@@ -24,11 +23,10 @@ class Perceptron {
  public:
   Perceptron(const Matrix& x, const Matrix& y, const PerceptronOptions& options = {})
       : softmax_(options.softmax),
-        first_(x.cols(), options.width, detail::key_of(options.seed, 0)),
-        second_(options.width, y.cols(), detail::key_of(options.seed, 1)) {
-    constexpr double rate = 0.003;
+        first_(x.cols(), options.width, tools::key_of(options.seed, 0)),
+        second_(options.width, y.cols(), tools::key_of(options.seed, 1)) {
     const Index size = std::min<Index>(x.rows(), 64);
-    detail::Random random(options.seed);
+    tools::Random random(options.seed);
     Matrix inputs(size, x.cols());
     Matrix targets(size, y.cols());
     for (Index step = 1; step <= options.steps; ++step) {
@@ -40,9 +38,8 @@ class Perceptron {
       const Matrix h = hidden(inputs);
       const Matrix pull = (targets - from_hidden(h)) / static_cast<double>(size);
       const Matrix hidden_pull = (h.array() > 0).select(product(pull, second_.weights().transpose()), 0);
-      const detail::AdamStep adam(rate, step);
-      second_.learn(h, pull, adam);
-      first_.learn(inputs, hidden_pull, adam);
+      second_.learn(h, pull, step);
+      first_.learn(inputs, hidden_pull, step);
     }
   }
 
@@ -57,17 +54,22 @@ class Perceptron {
    public:
     Affine(Index inputs, Index outputs, std::uint64_t key)
         : values_(inputs + 1, outputs), first_(Matrix::Zero(inputs + 1, outputs)), second_(first_) {
-      detail::Random random(key);
+      tools::Random random(key);
       const double reach = std::sqrt(6 / static_cast<double>(inputs + outputs));
       for (Index i = 0; i < values_.size(); ++i) values_(i) = reach * (2 * random.uniform() - 1);
     }
 
     Matrix weights() const { return values_.topRows(values_.rows() - 1); }
     Matrix apply(const Matrix& x) const { return product(with_ones(x), values_); }
-    void learn(const Matrix& x, const Matrix& pull, const detail::AdamStep& adam) {
+    /// One step of Adam, with weight decay. Steps count from 1.
+    void learn(const Matrix& x, const Matrix& pull, Index step) {
+      constexpr double rate = 0.003;
       constexpr double decay = 1e-4;
       const Matrix gradient = product(with_ones(x).transpose(), pull) - decay * values_;
-      adam.ascend(view(values_), gradient.data(), first_.data(), second_.data(), false);
+      first_ = 0.9 * first_ + 0.1 * gradient;
+      second_ = 0.99 * second_ + 0.01 * gradient.cwiseAbs2();
+      const auto weight = [step](double memory) { return 1 - std::pow(memory, static_cast<double>(step)); };
+      values_.array() += rate * (first_.array() / weight(0.9)) / ((second_.array() / weight(0.99)).sqrt() + 1e-8);
     }
 
    private:

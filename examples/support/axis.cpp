@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "gpstack/core/errors.hpp"
+#include "gpstack/tools.hpp"
 #include "support/dates.hpp"
 #include "support/text.hpp"
 
@@ -40,7 +40,7 @@ std::string short_number(double value, bool scientific, int digits = 14) {
       first,
       std::to_chars(first, last, value, scientific ? std::chars_format::scientific : std::chars_format::fixed).ptr);
   if (const std::size_t e = label.find('e'); e != std::string::npos) {
-    label = detail::text(label.substr(0, e + 1), std::stoi(label.substr(e + 1)));
+    label = tools::text(label.substr(0, e + 1), std::stoi(label.substr(e + 1)));
   }
   return value < 0 ? "−" + label.substr(1) : label;
 }
@@ -146,7 +146,7 @@ void Range::include(double value) {
 void Range::finish(const Axis& axis, double margin) {
   if (!shows(axis.min.value_or(1)) || !shows(axis.max.value_or(1)) ||
       (axis.min && axis.max && *axis.min >= *axis.max)) {
-    detail::fail("the axis ", cited(axis.label), " needs finite limits with min below max, and above 0 on a log scale");
+    tools::fail("the axis ", cited(axis.label), " needs finite limits with min below max, and above 0 on a log scale");
   }
   if (low_ > high_) low_ = high_ = 0;
   const double room = margin * (high_ - low_);

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "gpstack/core/errors.hpp"
+#include "gpstack/tools.hpp"
 #include "support/cell.hpp"
 #include "support/text.hpp"
 
@@ -18,7 +18,7 @@ std::pair<double, std::string> ranked_name(std::string_view text) {
   const double value = cell.any_reading() + 0.0;  // The sum turns -0 into 0.
   if (cell.kind != Kind::number || std::abs(value) > 1e15)
     return {std::numeric_limits<double>::infinity(), single_spaced(text)};
-  return {value, value == std::floor(value) ? std::to_string(std::llround(value)) : detail::text(value)};
+  return {value, value == std::floor(value) ? std::to_string(std::llround(value)) : tools::text(value)};
 }
 
 }  // namespace
@@ -50,9 +50,9 @@ std::vector<double> category_indices(const Table& table, std::size_t column, con
         found = std::ranges::find_if(categories, alike);
       }
       if (found == categories.end()) {
-        detail::fail(table.place(r, column), ": ", cited(entry->first),
-                     " did not occur in the training rows, which had ", cited_list(categories),
-                     "; correct it, remove the row, or train with such rows");
+        tools::fail(table.place(r, column), ": ", cited(entry->first),
+                    " did not occur in the training rows, which had ", cited_list(categories),
+                    "; correct it, remove the row, or train with such rows");
       }
       entry->second = static_cast<double>(found - categories.begin());
     }
@@ -82,8 +82,8 @@ std::vector<std::string> suspect_spellings(const Table& table, std::size_t colum
         sign = " is kept apart from " + cited(categories[other]);
     }
     if (sign.empty()) continue;
-    sentences.push_back(detail::text(table.place(first_row[c], column), ": ", cited(categories[c]), sign,
-                                     "; correct it if it is a misspelling"));
+    sentences.push_back(tools::text(table.place(first_row[c], column), ": ", cited(categories[c]), sign,
+                                    "; correct it if it is a misspelling"));
   }
   return sentences;
 }

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "gpstack/core/errors.hpp"
+#include "gpstack/tools.hpp"
 #include "support/text.hpp"
 
 namespace gpstack::examples {
 namespace {
 
-using detail::fail;
+using tools::fail;
 
 constexpr std::size_t unknown = 2;
 
@@ -148,7 +148,7 @@ std::size_t ColumnReader::settle(std::size_t row, std::size_t column, Kind kind)
   if (fallback_.at(t) != unknown) return fallback_.at(t);
 
   const std::string_view text = table_->cell(row, column);
-  const std::string start = detail::text(table_->place(row, column), ": ", cited(text));
+  const std::string start = tools::text(table_->place(row, column), ": ", cited(text));
   if (kind == Kind::date) {
     fail(start, " can have the day or the month first, and no other date tells which; give --dates day-first or ",
          "--dates month-first");
@@ -158,7 +158,7 @@ std::size_t ColumnReader::settle(std::size_t row, std::size_t column, Kind kind)
   const bool has_point = text.find('.') != std::string_view::npos;
   if (table_->separator() == ',' || (has_point && table_->separator() != ';')) {
     if (!has_point || table_->separator() == '\t') {
-      notes_.push_back(detail::text(start, " is read as ", with_point, "; give --decimal comma if it is ", with_comma));
+      notes_.push_back(tools::text(start, " is read as ", with_point, "; give --decimal comma if it is ", with_comma));
     }
     return 0;
   }

@@ -3,15 +3,15 @@
 
 #include <algorithm>
 
-#include "gpstack/core/errors.hpp"
+#include "gpstack/tools.hpp"
 #include "support/categories.hpp"
 #include "support/text.hpp"
 
 namespace gpstack::examples {
 namespace {
 
-using detail::fail;
-using detail::text;
+using tools::fail;
+using tools::text;
 
 std::vector<Variable> joined(std::vector<Variable> first, const std::vector<Variable>& second) {
   first.insert(first.end(), second.begin(), second.end());
@@ -39,6 +39,18 @@ std::string report_gaps(const Table& table, const Encoded& data, const std::vect
 }
 
 }  // namespace
+
+Encoding Encoding::by_position(std::size_t inputs, std::size_t targets, std::size_t classes) {
+  Encoding encoding;
+  encoding.width_ = inputs + targets;
+  for (std::size_t i = 0; i < inputs; ++i) encoding.inputs_.push_back({text('x', i + 1), i, Kind::number});
+  for (std::size_t t = 0; t < targets; ++t) {
+    Variable target{targets > 1 ? text('y', t + 1) : "y", inputs + t, classes > 0 ? Kind::text : Kind::number};
+    for (std::size_t c = 0; c < classes; ++c) target.categories.push_back(text(c));
+    encoding.targets_.push_back(std::move(target));
+  }
+  return encoding;
+}
 
 Table Encoding::read(const std::filesystem::path& path, TableOptions options) const {
   for (const Variable& variable : joined(inputs_, targets_)) options.likely_names.push_back(variable.name);

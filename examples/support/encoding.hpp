@@ -51,6 +51,9 @@ class Encoding {
  public:
   /// Chooses the encoding from a training table. Every fault is an InputError that names its place and a remedy.
   static Encoding choose(const Table& table, const EncodingOptions& options = {});
+  /// For a model that came without names: numbers x1, x2, … and then the targets, whose classes are 0, 1, … if they
+  /// have any.
+  static Encoding by_position(std::size_t inputs, std::size_t targets, std::size_t classes);
 
   /// Inputs and targets, for training and testing. Columns are matched by name, or by position without a header.
   /// What `given` leaves unknown is taken from the options of `choose`.

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "gpstack/core/errors.hpp"
+#include "gpstack/tools.hpp"
 #include "support/categories.hpp"
 #include "support/encoding.hpp"
 #include "support/text.hpp"
@@ -10,8 +10,8 @@
 namespace gpstack::examples {
 namespace {
 
-using detail::fail;
-using detail::text;
+using tools::fail;
+using tools::text;
 using Positions = std::vector<std::size_t>;
 
 bool contains(const Positions& positions, std::size_t position) {

@@ -3,7 +3,7 @@
 #include <limits>
 #include <set>
 
-#include "gpstack/core/errors.hpp"
+#include "gpstack/tools.hpp"
 #include "support/encoding.hpp"
 #include "support/text.hpp"
 
@@ -14,8 +14,7 @@ constexpr std::string_view signature = "gpstack-columns ";
 constexpr std::size_t version = 1;
 
 void require(bool sound) {
-  if (!sound)
-    detail::fail<FileError>("the description of the columns in the model file is damaged; fit and save again");
+  if (!sound) tools::fail<FileError>("the description of the columns in the model file is damaged; fit and save again");
 }
 
 std::size_t take_number(std::string_view& text, std::size_t most) {
@@ -37,7 +36,7 @@ std::string take_string(std::string_view& text) {
 }  // namespace
 
 std::string Encoding::to_text() const {
-  using detail::text;
+  using tools::text;
   std::string out = text(signature, version, '\n', width_, ' ', has_header_ ? 1 : 0, ' ',
                          static_cast<int>(conventions_.decimal), ' ', static_cast<int>(conventions_.dates), '\n');
   for (const auto* variables : {&inputs_, &targets_}) {
@@ -55,8 +54,8 @@ Encoding Encoding::from_text(std::string_view text) {
   constexpr std::size_t any = std::numeric_limits<std::uint32_t>::max();
   require(take_prefix(text, signature));
   if (const std::size_t found = take_number(text, any); found != version) {
-    detail::fail<FileError>("the model file describes its columns in format ", found,
-                            ", but this program reads format ", version, "; use the version that saved it");
+    tools::fail<FileError>("the model file describes its columns in format ", found, ", but this program reads format ",
+                           version, "; use the version that saved it");
   }
   Encoding encoding;
   encoding.width_ = take_number(text, any);

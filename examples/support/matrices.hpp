@@ -1,4 +1,4 @@
-// Encoded tables as Eigen matrices. This is the only support header that needs Eigen.
+// Encoded tables as Eigen matrices.
 #pragma once
 
 #include <Eigen/Core>

@@ -4,14 +4,14 @@
 #include <algorithm>
 #include <cmath>
 
-#include "gpstack/core/errors.hpp"
+#include "gpstack/tools.hpp"
 #include "support/text.hpp"
 
 namespace gpstack::examples {
 namespace {
 
-using detail::fail;
-using detail::text;
+using tools::fail;
+using tools::text;
 using Shape = Mark::Shape;
 
 void check_length(std::string_view call, const Series& x, std::string_view name, const Series& other) {

@@ -6,13 +6,13 @@
 #include <numeric>
 #include <unordered_map>
 
-#include "gpstack/core/errors.hpp"
+#include "gpstack/tools.hpp"
 
 namespace gpstack::examples {
 namespace {
 
-using detail::text;
 using svg::point;
+using tools::text;
 using Shape = Mark::Shape;
 
 std::string paint(const Mark& mark, double usual_opacity) {

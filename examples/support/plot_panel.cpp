@@ -1,16 +1,16 @@
 // Laying out a panel: the title and the legend above the data, the axes around it, the colour bar to its right.
 #include <algorithm>
 
-#include "gpstack/core/errors.hpp"
+#include "gpstack/tools.hpp"
 #include "support/plot.hpp"
 #include "support/plot_marks.hpp"
 
 namespace gpstack::examples {
 namespace {
 
-using detail::text;
 using svg::Box;
 using svg::point;
+using tools::text;
 using Shape = Mark::Shape;
 
 constexpr double font_size = 11;

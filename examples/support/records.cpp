@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "gpstack/core/errors.hpp"
+#include "gpstack/tools.hpp"
 #include "support/cell.hpp"
 #include "support/text.hpp"
 
@@ -88,7 +88,7 @@ Records::Records(std::string_view text, char separator, std::size_t most) {
     for (bool more = true; more;) {
       ++record.width;
       if (!take_cell(text, separator, line)) {
-        open_quote_ = detail::text("line ", line, ", column ", record.width);
+        open_quote_ = tools::text("line ", line, ", column ", record.width);
         return;
       }
       if (separator == ' ') skip_padding(text, separator);

@@ -4,12 +4,12 @@
 #include <array>
 #include <cmath>
 
-#include "gpstack/core/errors.hpp"
+#include "gpstack/tools.hpp"
 #include "support/text.hpp"
 
 namespace gpstack::examples::svg {
 
-using detail::text;
+using tools::text;
 
 std::string escape(std::string_view raw) {
   const std::string valid = valid_utf8(raw);

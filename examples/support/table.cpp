@@ -4,7 +4,7 @@
 #include <numeric>
 #include <unordered_map>
 
-#include "gpstack/core/errors.hpp"
+#include "gpstack/tools.hpp"
 #include "support/cell.hpp"
 #include "support/header.hpp"
 #include "support/text.hpp"
@@ -12,8 +12,8 @@
 namespace gpstack::examples {
 namespace {
 
-using detail::fail;
-using detail::text;
+using tools::fail;
+using tools::text;
 
 /// Excel's first line "sep=;", which is blanked so that line numbers stay.
 std::optional<char> take_declared_separator(std::string& content) {

@@ -6,12 +6,12 @@
 #include <fstream>
 #include <system_error>
 
-#include "gpstack/core/errors.hpp"
+#include "gpstack/tools.hpp"
 
 namespace gpstack::examples {
 namespace {
 
-using detail::fail;
+using tools::fail;
 using namespace std::string_view_literals;
 
 char32_t byte_at(std::string_view bytes, std::size_t i) { return static_cast<unsigned char>(bytes[i]); }
@@ -194,20 +194,20 @@ std::string cited(std::string_view text) {
   while (length > 0 && length < text.size() && is_utf8_tail(text[length])) --length;
   std::string shown(text.substr(0, length));
   std::ranges::replace_if(shown, is_control, ' ');
-  return detail::text('"', shown, length < text.size() ? "..." : "", '"');
+  return tools::text('"', shown, length < text.size() ? "..." : "", '"');
 }
 
 std::string cited_list(std::span<const std::string> texts) {
   constexpr std::size_t shown = 12;
   std::string out;
   for (const std::string& text : texts.first(std::min(shown, texts.size()))) {
-    out += detail::text(out.empty() ? "" : ", ", cited(text));
+    out += tools::text(out.empty() ? "" : ", ", cited(text));
   }
-  return texts.size() > shown ? detail::text(out, " and ", texts.size() - shown, " more") : out;
+  return texts.size() > shown ? tools::text(out, " and ", texts.size() - shown, " more") : out;
 }
 
 std::string counted(std::size_t count, std::string_view noun) {
-  return detail::text(count, ' ', noun, count == 1 ? "" : "s");
+  return tools::text(count, ' ', noun, count == 1 ? "" : "s");
 }
 
 }  // namespace gpstack::examples

@@ -8,15 +8,15 @@
 namespace gpstack::examples {
 namespace {
 
-using detail::text;
+using tools::text;
 
 std::string output_cell(const OutputColumn& column, std::size_t i) {
   const double value = column.values[i];
   if (!std::isfinite(value)) return {};
   if (column.labels.empty()) return text(value);
   if (value < 0 || value >= static_cast<double>(column.labels.size())) {
-    detail::fail("column ", cited(column.name), " has the index ", value, " in row ", i, ", but only ",
-                 counted(column.labels.size(), "label"));
+    tools::fail("column ", cited(column.name), " has the index ", value, " in row ", i, ", but only ",
+                counted(column.labels.size(), "label"));
   }
   return csv_cell(column.labels[static_cast<std::size_t>(value)]);
 }
@@ -64,8 +64,8 @@ std::string predictions_csv(const Table& table, const Encoded& data, const std::
   }
   for (const OutputColumn& column : columns) {
     if (column.values.size() != data.rows.size()) {
-      detail::fail("column ", cited(column.name), " has ", counted(column.values.size(), "value"), " for ",
-                   counted(data.rows.size(), "row"));
+      tools::fail("column ", cited(column.name), " has ", counted(column.values.size(), "value"), " for ",
+                  counted(data.rows.size(), "row"));
     }
     out += csv_cell(column.name) + ',';
   }

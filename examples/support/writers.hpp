@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "gpstack/core/errors.hpp"
+#include "gpstack/tools.hpp"
 #include "support/encoding.hpp"
 #include "support/series.hpp"
 
@@ -40,7 +40,7 @@ class JsonObject {
     if constexpr (std::same_as<Integer, bool>) {
       return add_json(key, value ? "true" : "false");
     } else {
-      return add_json(key, detail::text(value));
+      return add_json(key, tools::text(value));
     }
   }
 

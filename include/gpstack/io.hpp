@@ -3,33 +3,37 @@
 
 #include <filesystem>
 #include <istream>
-#include <memory>
 #include <ostream>
 #include <set>
 #include <string>
 #include <string_view>
 #include <utility>
 
-#include "gpstack/compiled.hpp"
-#include "gpstack/io/deep.hpp"
-#include "gpstack/io/exact.hpp"
+#include "gpstack/gpstack.hpp"
 #include "gpstack/io/file_info.hpp"
-#include "gpstack/models/model.hpp"
+#include "gpstack/io/layered.hpp"
+#include "gpstack/io/regression.hpp"
+#include "gpstack/text/recipe.hpp"
 
 namespace gpstack {
 namespace detail {
 
+inline void write_inference(const AnyInference& model, const SectionWriter& out) {
+  std::visit([&](const auto& held) { write_inference(held, out); }, model);
+}
+inline AnyInference read_inference(const AnyInference& receiver, const SectionReader& in) {
+  return std::visit([&](const auto& held) -> AnyInference { return read_inference(held, in); }, receiver);
+}
+
 template <IsModel M>
 Archive archive_of(const M& model, const Metadata& metadata) {
-  const auto& state = static_cast<const typename M::State&>(*Access::state(model));
-  state.require_ready("save");
   Archive archive;
   write_header(metadata, SectionWriter(archive));
-  write_state(state, SectionWriter(archive));
+  write_inference(Access::held(model), SectionWriter(archive));
   return archive;
 }
 
-/// Runs `read`. Whatever the library finds wrong meanwhile is the file's fault. `place` ends the message.
+/// Runs `read`, and rethrows any error of the library as a `FileError`, with `place` at the end of its message.
 inline void blame_file(std::string_view place, FunctionRef<void()> read) {
   try {
     read();
@@ -51,7 +55,8 @@ inline FileInfo describe_archive(const Archive& archive, std::string_view place)
   return info;
 }
 
-/// An array that nothing reads is refused: it may be a misspelt name, or a parameter that the receiving parts lack.
+/// Runs `use` on the archive, and then refuses any array that was not read and is not marked optional. Such an array
+/// may have a misspelt name, or be a parameter that the receiving parts lack.
 inline void read_whole(const Archive& archive, std::string_view place, FunctionRef<void(const SectionReader&)> use) {
   blame_file(place, [&] {
     std::set<std::string> read;
@@ -59,17 +64,48 @@ inline void read_whole(const Archive& archive, std::string_view place, FunctionR
     read_info(archive, in);
     use(in);
     for (const std::string& name : archive.names()) {
-      if (!read.contains(name)) in.refuse(name, "is no part of this model; check its name, or leave it out");
+      if (!read.contains(name) && !name.starts_with(optional_prefix))
+        in.refuse(name, "is no part of this model; check its name, or leave it out");
     }
   });
 }
 
 template <IsModel M>
 void load_archive(M& model, const Archive& archive, std::string_view place = {}) {
-  const auto& receiver = static_cast<const typename M::State&>(*Access::state(model));
-  std::shared_ptr<const ModelState> state;
-  read_whole(archive, place, [&](const SectionReader& in) { state = read_state(receiver, in); });
-  Access::replace(model, std::move(state));
+  auto loaded = Access::held(model);
+  read_whole(archive, place, [&](const SectionReader& in) { loaded = read_inference(loaded, in); });
+  Access::held(model) = loaded;
+}
+
+/// A model with no data, of the parts that a file names.
+template <Precision T>
+AnyInference receiver_for(const FileInfo& info) {
+  Head head = head_named(info.mean, info.likelihood);
+  std::vector<LayerParts> layers;
+  layers.reserve(info.kernels.size());
+  for (const std::string& kernel : info.kernels) {
+    layers.emplace_back(KernelParser<>(kernel).parse(), LayerOptions{}, &kernel != &info.kernels.back());
+  }
+  if (auto solver = solver_named<T>(info.model)) return regression_of(layers.front().kernel, head, solver);
+  LayeredSpec spec(std::move(layers), std::move(head), layer_arithmetic<T>());
+  if (info.model == "latent") spec.embedding = Embedding{};
+  return Variational(std::move(spec));
+}
+
+/// Builds an empty model of the parts that the archive names, and loads the archive into it. It is a template so that
+/// only a program that calls it compiles every built-in part.
+template <std::same_as<Archive> A>
+AnyModel model_in(const A& archive, std::string_view place = {}) {
+  const FileInfo info = describe_archive(archive, place);
+  std::optional<AnyModel> model;
+  try {
+    model.emplace(info.precision == "float" ? receiver_for<float>(info) : receiver_for<double>(info));
+  } catch (const InputError& error) {
+    fail<FileError>("the file's parts are not all built in, so construct its model and call load: ",
+                    without_prefix(error.what()), place);
+  }
+  load_archive(*model, archive, place);
+  return *model;
 }
 
 }  // namespace detail
@@ -80,6 +116,9 @@ template <IsModel M>
 void save(const M& model, const std::filesystem::path& path, const Metadata& metadata = {}) {
   detail::archive_of(model, metadata).write(path);
 }
+
+/// Throws the FileError that `save` would for this path, so that a long fit need not be lost. It writes nothing.
+inline void check_save_path(const std::filesystem::path& path) { const detail::AtomicFile trial(path); }
 
 /// The stream must be binary.
 template <IsModel M>
@@ -98,6 +137,17 @@ void load(M& model, const std::filesystem::path& path) {
 template <IsModel M>
 void load(M& model, std::istream& in) {
   detail::load_archive(model, detail::Archive::read(in));
+}
+
+/// Opens any file whose parts are built in, in the precision that it was saved in. A fault is a FileError.
+template <std::convertible_to<std::filesystem::path> Path>
+AnyModel load_model(const Path& path) {
+  return detail::model_in(detail::Archive::read(std::filesystem::path(path)), detail::place_of(path));
+}
+
+template <std::derived_from<std::istream> Stream>
+AnyModel load_model(Stream& in) {
+  return detail::model_in(detail::Archive::read(in));
 }
 
 /// Says which model a file needs, and gives its metadata. It builds no model.

@@ -14,17 +14,17 @@ namespace gpstack::mpi {
 template <Kernel K, Mean M, Likelihood L, Precision T, Dense X, Targets Y>
 FitReport fit(DeepGP<K, M, L, T>& model, const X& x, const Y& y, MPI_Comm ranks, const FitOptions& options = {}) {
   using namespace detail;
-  const auto key = [](const auto& of) { return fingerprint(static_cast<const DeepState<T>&>(*Access::state(of))); };
+  const auto key = [](const auto& of) { return fingerprint(Access::held(of)); };
   Channel channel(ranks);
   try {
     bool empty = x.rows() == 0;
     if constexpr (Dense<Y>) empty = empty && y.rows() == 0;
     if constexpr (!Dense<Y>) empty = empty && y.y.rows() == 0;
-    ShardedRows rows(empty ? Data{} : data_for<L>(x, y), channel);
+    ShardedRows rows(empty ? Data{} : data_for<L>(Access::held(model).spec().head, x, y), channel);
     channel.require_same(fit_key(0, options), "the ranks' options differ; give all the same, validation rows included");
     channel.require_same(key(model), "the ranks' models differ; construct all alike, or load all from one file");
     DeepGP<K, M, L, T> fitted = model;
-    FitReport report = fit_on(fitted, rows, options);
+    FitReport report = Access::held(fitted).fit(rows, options);
     channel.require_same(key(fitted), "the ranks ended differently; run one program, on one kind of processor");
     model = fitted;
     return report;
@@ -37,9 +37,8 @@ FitReport fit(DeepGP<K, M, L, T>& model, const X& x, const Y& y, MPI_Comm ranks,
 /// The length of the one message that a step of this model's fit sums over the ranks.
 template <Kernel K, Mean M, Likelihood L, Precision T>
 Index bytes_per_step(const DeepGP<K, M, L, T>& model) {
-  const detail::ModelState& state = *detail::Access::state(model);
-  state.require_ready("mpi::bytes_per_step");
-  return (detail::Channel::flags + detail::numbers_in(detail::sent_pieces(detail::inspect(state)))) * 8;
+  const detail::Spec& spec = *detail::Access::held(model).ready("mpi::bytes_per_step").spec;
+  return (detail::Channel::flags + detail::numbers_in(detail::sent_pieces(detail::inspect(spec)))) * 8;
 }
 
 }  // namespace gpstack::mpi

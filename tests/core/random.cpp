@@ -43,12 +43,12 @@ TEST_CASE("keys and fingerprints depend on order and shape") {
 
 TEST_CASE("a permutation visits each position once, and favours none") {
   for (const Index count : {1, 2, 3, 4, 5, 16, 17, 1000, 1025}) {
-    std::vector<int> visits(detail::unsign(count));
-    for (Index i = 0; i < count; ++i) ++visits.at(detail::unsign(detail::permuted(i, count, 7)));
+    std::vector<int> visits(detail::to_size(count));
+    for (Index i = 0; i < count; ++i) ++visits.at(detail::to_size(detail::permuted(i, count, 7)));
     CHECK(std::count(visits.begin(), visits.end(), 1) == count);
   }
   std::vector<int> firsts(10);
-  for (int key = 0; key < 10000; ++key) ++firsts[detail::unsign(detail::permuted(0, 10, detail::key_of(key)))];
+  for (int key = 0; key < 10000; ++key) ++firsts[detail::to_size(detail::permuted(0, 10, detail::key_of(key)))];
   for (const int count : firsts) CHECK(std::abs(count - 1000) < 4 * 30);
 }
 

@@ -11,20 +11,18 @@ using namespace numeric;
 constexpr double large_job = 1e12;
 
 bool runs_each_once(Index count) {
-  std::vector<std::atomic<int>> visits(detail::unsign(count));
-  detail::Workers().run(count, large_job, [&](Index task, Scratch&) { ++visits[detail::unsign(task)]; });
+  std::vector<std::atomic<int>> visits(detail::to_size(count));
+  detail::Workers().run(count, large_job, [&](Index task, Scratch&) { ++visits[detail::to_size(task)]; });
   return std::count(visits.begin(), visits.end(), 1) == count;
 }
 
-TEST_CASE("every task runs once, alone or in a team that lasts") {
+TEST_CASE("every task runs once, loop after loop") {
   const RestoreSettings restore;
   for (const int count : {1, 2, 5}) {
     set_threads(count);
     for (const Index tasks : {0, 1, 3, 1000}) CHECK(runs_each_once(tasks));
     int sound = 0;
-    detail::Team::lead(count, [&] {
-      for (Index round = 0; round < 300; ++round) sound += runs_each_once(round % 7) ? 1 : 0;
-    });
+    for (Index round = 0; round < 300; ++round) sound += runs_each_once(round % 7) ? 1 : 0;
     CHECK(sound == 300);
   }
   CHECK_THAT(message_of([] { set_threads(-1); }), mentions("-1"));
@@ -39,7 +37,6 @@ TEST_CASE("a task's exception reaches the caller, and the threads work on afterw
       if (index >= first_to_throw) throw std::domain_error("a task");
     };
     CHECK_THROWS_AS(detail::Workers().run(100, large_job, task), std::domain_error);
-    CHECK_THROWS_AS(detail::Team::lead(3, [&] { detail::Workers().run(100, large_job, task); }), std::domain_error);
     CHECK(threads() == available);
     CHECK(runs_each_once(100));
   }

@@ -34,11 +34,11 @@ struct Input {
     }
     return value;
   }
-  Index below(Index limit) { return static_cast<Index>(take(limit > 256 ? 2 : 1) % detail::unsign(limit)); }
+  Index below(Index limit) { return static_cast<Index>(take(limit > 256 ? 2 : 1) % detail::to_size(limit)); }
   double number() {
     constexpr double infinity = std::numeric_limits<double>::infinity();
     constexpr std::array special{0.0, 1.0, -1.0, 2.0, 3.0, 0.5, 1e-300, 1e300, 1e99, 1e18, infinity, -infinity};
-    const auto choice = detail::unsign(below(16));
+    const auto choice = detail::to_size(below(16));
     return choice < special.size() ? special[choice] : std::bit_cast<double>(take(8));
   }
 };
@@ -74,7 +74,7 @@ Matrix reshaped(const Matrix& old, Index rows, Index cols) {
 
 void edit(Archive& archive, Input& input) {
   const std::vector<std::string> names = archive.names();
-  const auto index = detail::unsign(input.below(std::ssize(names)));
+  const auto index = detail::to_size(input.below(std::ssize(names)));
   const std::string& name = names[index];
   std::string member;
   switch (input.below(7)) {
@@ -92,9 +92,9 @@ void edit(Archive& archive, Input& input) {
     case 3:
       return archive.put(name, std::array{"none", "learned", "float", "rbf", "latent"}[input.take() % 5]);
     case 4:
-      return archive.put(name, archive.matrix(names[detail::unsign(input.below(std::ssize(names)))]));
+      return archive.put(name, archive.matrix(names[detail::to_size(input.below(std::ssize(names)))]));
     case 5:  // an array, or all whose names start alike
-      member = name.substr(0, name.size() - detail::unsign(input.below(std::ssize(name))));
+      member = name.substr(0, name.size() - detail::to_size(input.below(std::ssize(name))));
       archive = resealed(archive, [&](auto& all) {
         std::erase_if(all, [&](const detail::zip::Member& each) { return each.name.starts_with(member); });
       });
@@ -102,7 +102,7 @@ void edit(Archive& archive, Input& input) {
     default:
       archive = resealed(archive, [&](auto& all) {
         member = all[index].bytes;
-        const auto position = detail::unsign(input.below(std::ssize(member)));
+        const auto position = detail::to_size(input.below(std::ssize(member)));
         member[position] = static_cast<char>(input.take());
         all[index].bytes = member;
       });

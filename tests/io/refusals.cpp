@@ -7,11 +7,11 @@ namespace gpstack::test::files {
 /// What loading says; empty if it succeeds. Any error but a FileError, or a change to the model, fails the test.
 template <IsModel M>
 std::string refusal(M model, const Archive& archive) {
-  const auto before = detail::Access::state(model);
+  const auto before = detail::Access::inference(model).posterior();
   try {
     detail::load_archive(model, archive);
   } catch (const FileError& error) {
-    CHECK(detail::Access::state(model) == before);
+    CHECK(detail::Access::inference(model).posterior() == before);
     return error.what();
   }
   return {};

@@ -6,7 +6,7 @@ namespace gpstack::test::files {
 
 /// Equal files mean equal values, rules, options and data.
 template <IsModel A, IsModel B>
-void check_twins(const A& original, const B& copy, const Matrix& x) {
+void check_same(const A& original, const B& copy, const Matrix& x) {
   const Prediction before = original.predict(x);
   const Prediction after = copy.predict(x);
   CHECK(same_bits(before.mean, after.mean));
@@ -25,12 +25,12 @@ TEST_CASE("every kernel comes back to the same bits, in an exact and a deep mode
   const ExactGP blank{parse_kernel(expression), LinearMean{}, Gaussian{}};
   auto exact = blank;
   exact.fit(data.x, data.y, {.steps = 3});
-  check_twins(exact, loaded(blank, saved(exact)), data.x);
+  check_same(exact, loaded(blank, saved(exact)), data.x);
 
   const DeepGP unfitted{parse_kernel(expression), LinearMean{}, Gaussian{}, {.inducing = 5}};
   auto deep = unfitted;
   deep.fit(data.x, data.y, {.steps = 3, .batch = 10});
-  check_twins(deep, loaded(unfitted, saved(deep)), data.x);
+  check_same(deep, loaded(unfitted, saved(deep)), data.x);
 }
 
 TEST_CASE("an exact GP comes back to the same bits") {
@@ -45,7 +45,7 @@ TEST_CASE("an exact GP comes back to the same bits") {
     gp.set("likelihood.variance", fixed(0.0));
     gp.condition(Matrix(data.x.replicate(2, 1)), Matrix(y.replicate(2, 1)));
     REQUIRE(gp.jitter() > 0);
-    check_twins(gp, loaded(blank, saved(gp)), data.x);
+    check_same(gp, loaded(blank, saved(gp)), data.x);
     gp.remove(1);
   }
   SECTION("after its window has moved, and from then on") {
@@ -56,10 +56,10 @@ TEST_CASE("an exact GP comes back to the same bits") {
     }
     auto copy = loaded(blank, saved(gp));
     for (auto* model : {&gp, &copy}) model->add(data.x.row(109), y.row(109));
-    check_twins(gp, copy, data.x);
+    check_same(gp, copy, data.x);
   }
   const auto copy = loaded(blank, saved(gp));
-  check_twins(gp, copy, data.x);
+  check_same(gp, copy, data.x);
   CHECK(copy.jitter() == gp.jitter());
   CHECK(copy.log_marginal_likelihood() == gp.log_marginal_likelihood());
 }
@@ -70,7 +70,7 @@ TEST_CASE("a Laplace approximation comes back to the same bits") {
   auto gp = blank;
   gp.fit(data.x, data.labels(5), {.steps = 3});
   gp.remove(4);
-  check_twins(gp, loaded(blank, saved(gp)), data.x);
+  check_same(gp, loaded(blank, saved(gp)), data.x);
 }
 
 TEST_CASE("the file's rules and starts replace the receiving model's, so later fits agree") {
@@ -84,7 +84,7 @@ TEST_CASE("the file's rules and starts replace the receiving model's, so later f
   copy.fit(other.x, other.y, until(1, {.steps = 3}));
   copy = loaded(copy, saved(gp));
   for (auto* model : {&gp, &copy}) model->fit(data.x, 2 * data.y, {.steps = 6, .restarts = 1});
-  check_twins(gp, copy, data.x);
+  check_same(gp, copy, data.x);
   CHECK(copy.get("likelihood.variance")(0) == 0.02);
 }
 
@@ -101,9 +101,9 @@ TEST_CASE("a deep model takes its layers from the file, whatever it was fitted o
   CHECK(copy.depth() == 3);
   CHECK(copy.draws() == 10);
   CHECK(copy.outputs() == 3);
-  check_twins(deep, copy, data.x);
+  check_same(deep, copy, data.x);
   for (auto* model : {&deep, &copy}) model->fit(data.x, data.labels(3), {.steps = 4, .batch = 10, .restarts = 1});
-  check_twins(deep, copy, data.x);
+  check_same(deep, copy, data.x);
 }
 
 TEST_CASE("a list of layers with their own kernels comes back") {
@@ -112,22 +112,32 @@ TEST_CASE("a list of layers with their own kernels comes back") {
   const DeepGP blank{layers, ConstantMean{}, Heteroscedastic{}};
   auto deep = blank;
   deep.fit(data.x, data.y, {.steps = 3, .batch = 10});
-  check_twins(deep, loaded(blank, saved(deep)), data.x);
+  check_same(deep, loaded(blank, saved(deep)), data.x);
 }
 
-TEST_CASE("a latent model comes back with its places") {
+TEST_CASE("a latent model comes back with its embedding") {
   const Sample data = simulate(15, 2, 4);
   LatentGP latent{RBF{}, ConstantMean{}, Gaussian{}, {.latent = 3, .inducing = 5}};
   latent.fit(data.y, {.steps = 3, .batch = 15});
   const auto copy = loaded(LatentGP{RBF{}, ConstantMean{}, Gaussian{}}, saved(latent));
-  check_twins(latent, copy, latent.embedding().mean);
+  check_same(latent, copy, latent.embedding().mean);
   CHECK(same_bits(copy.embedding().variance, latent.embedding().variance));
+}
+
+TEST_CASE("a latent model's common unit comes from the file, so later fits agree") {
+  const Sample data = simulate(15, 2, 4);
+  const bool common = GENERATE(true, false);
+  LatentGP latent{RBF{}, ConstantMean{}, Gaussian{}, {.inducing = 5, .common_unit = common}};
+  latent.fit(data.y, {.steps = 3});
+  auto copy = loaded(LatentGP{RBF{}, ConstantMean{}, Gaussian{}, {.common_unit = !common}}, saved(latent));
+  for (auto* model : {&latent, &copy}) model->fit(Matrix(100 * data.y), {.steps = 3});
+  check_same(latent, copy, latent.embedding().mean);
 }
 
 TEST_CASE("a file loads in the other precision, and back") {
   const Sample data = simulate(30);
   const auto there_and_back = [&](const auto& narrow, auto wide) {
-    check_twins(narrow, loaded(narrow, saved(narrow)), data.x);
+    check_same(narrow, loaded(narrow, saved(narrow)), data.x);
     wide = loaded(wide, saved(narrow));
     for (const std::string& name : narrow.parameter_names()) CHECK(same_bits(wide.get(name), narrow.get(name)));
     CHECK(largest_gap(wide.predict(data.x).mean, narrow.predict(data.x).mean) < 1e-3);
@@ -135,12 +145,12 @@ TEST_CASE("a file loads in the other precision, and back") {
   };
   ExactGP<RBF, ConstantMean, Gaussian, float> exact;
   exact.fit(data.x, data.y, {.steps = 3});
-  check_twins(exact, there_and_back(exact, ExactGP<RBF, ConstantMean, Gaussian>()), data.x);
+  check_same(exact, there_and_back(exact, ExactGP<RBF, ConstantMean, Gaussian>()), data.x);
   exact.remove(0);
   CHECK(there_and_back(exact, ExactGP<RBF, ConstantMean, Gaussian>()).rows() == 29);
   DeepGP<RBF, ConstantMean, Gaussian, float> deep{{}, {}, {}, {.inducing = 5}};
   deep.fit(data.x, data.y, {.steps = 3, .batch = 10});
-  check_twins(deep, there_and_back(deep, DeepGP<RBF, ConstantMean, Gaussian>()), data.x);
+  check_same(deep, there_and_back(deep, DeepGP<RBF, ConstantMean, Gaussian>()), data.x);
 }
 
 /// Its unit comes from the rows, which a loaded model does not have.
@@ -174,9 +184,9 @@ TEST_CASE("a deep fit that is stopped, saved, loaded and resumed gives the bits 
   const FitReport whole = through.fit(data.x, data.y, options);
   REQUIRE(stopped.fit(data.x, data.y, until(stop, options)).stop == Stop::callback);
   auto resumed = loaded(DeepGP{kernel, LinearMean{}, Gaussian{}}, saved(stopped));
-  check_twins(stopped, resumed, data.x);
+  check_same(stopped, resumed, data.x);
   const FitReport rest = resumed.fit(data.x, data.y, options);
-  check_twins(through, resumed, data.x);
+  check_same(through, resumed, data.x);
   CHECK(rest.history == whole.history);
   CHECK(rest.evaluations == whole.evaluations);
 }
@@ -208,7 +218,7 @@ TEST_CASE("a file describes itself, and loads into run-time and static types ali
   load(typed, path);
   std::filesystem::remove(path);
 
-  check_twins(deep, typed, data.x);
+  check_same(deep, typed, data.x);
   CHECK(info.version == 1);
   CHECK(info.model == "deep");
   CHECK(info.depth == 2);
@@ -228,7 +238,8 @@ TEST_CASE("a file with only the structure and the visible parameters loads, and 
   const auto minimal = [](const auto& model) {
     Archive archive;
     archive.put("format_version", 1);
-    for (const auto& [part, description] : detail::Access::state(model)->structure()) archive.put(part, description);
+    for (const auto& [part, description] : detail::Access::inference(model).spec().structure())
+      archive.put(part, description);
     for (const std::string& name : model.parameter_names()) archive.put(name, model.get(name));
     return archive;
   };
@@ -249,6 +260,23 @@ TEST_CASE("a file with only the structure and the visible parameters loads, and 
   deep.set("layers.0.skip", Matrix::Identity(2, 2));
   deep.fit(data.x, data.y, {.steps = 3, .batch = 10});
   check(deep, DeepGP{RBF{}, LinearMean{}, Gaussian{}}, minimal(deep));
+}
+
+TEST_CASE("starts that only a checkpoint's best values call given do not bind later fits") {
+  const Matrix y = simulate(15, 2, 4).y;
+  const FitOptions options{.steps = 41, .restarts = 1};
+  LatentGP gp{RBF{}, ConstantMean{}, Gaussian{}, {.inducing = 5}};
+  gp.fit(y, until(22, options));
+  Archive archive = detail::archive_of(gp, {});
+  Matrix rules = archive.matrix("checkpoint.best.rules.latent.mean");
+  rules(2) = 1;
+  archive.put("checkpoint.best.rules.latent.mean", rules);
+  archive.put("checkpoint.best.given.latent.mean", Matrix(y.leftCols(2)));
+  archive.put("checkpoint.best_score", detail::one_by_one(1e9));
+  detail::load_archive(gp, archive);
+  REQUIRE(gp.fit(y, options).objective == 1e9);
+  gp.fit(y.topRows(9), {.steps = 2});
+  CHECK(gp.embedding().mean.rows() == 9);
 }
 
 }  // namespace gpstack::test::files

@@ -1,6 +1,7 @@
 // Runs kernels the way a model does, and lists those that the generic suite covers.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <string>
 #include <vector>
@@ -160,6 +161,16 @@ inline std::vector<AnyKernel> built_in_kernels() {
   for (const auto& list : {shiftable_expressions(), uncentred_expressions(), given}) {
     for (const std::string& expression : list) kernels.push_back(parse_kernel(expression));
   }
+  // A new kernel joins by itself, if it is not written out above.
+  const auto add = [&](const AnyKernel& kernel) {
+    const auto has_it = [&](const AnyKernel& other) {
+      return other.describe().find(kernel.describe().substr(0, kernel.describe().find('('))) != std::string::npos;
+    };
+    if (std::ranges::none_of(kernels, has_it)) kernels.push_back(kernel);
+  };
+#define GPSTACK_ADD(K) add(K());
+  GPSTACK_FOR_EACH_KERNEL(GPSTACK_ADD)
+#undef GPSTACK_ADD
   return kernels;
 }
 

@@ -35,15 +35,15 @@ void check_belief_slopes(Rig& rig, const Matrix& mean, const Matrix& variance, d
   }
 }
 
-void believe_three(Subject& subject) { subject.believe(Vector{{-1, 0.4, 1.5}}, Vector{{0.3, 0.01, 0.8}}); }
+void set_three_components(Subject& subject) { subject.set_marginals(Vector{{-1, 0.4, 1.5}}, Vector{{0.3, 0.01, 0.8}}); }
 
 TEST_CASE("every likelihood matches brute-force integration") {
   for (Subject& subject : likelihood_subjects()) {
-    for (const auto& belief : tried_beliefs) {
-      subject.believe(belief.first, belief.second);
+    for (const auto& marginal : tried_beliefs) {
+      subject.set_marginals(marginal.first, marginal.second);
       for (const double y : subject.targets) {
-        CAPTURE(subject.name, belief.first, belief.second, y);
-        const auto nodes = brute_nodes(belief.first, belief.second, subject.feature(y));
+        CAPTURE(subject.name, marginal.first, marginal.second, y);
+        const auto nodes = brute_nodes(marginal.first, marginal.second, subject.feature(y));
         double top = -detail::unbounded;
         for (const auto& [f, weight] : nodes) top = std::max(top, weight + subject.log_density(y, f));
         double density = 0;
@@ -52,7 +52,7 @@ TEST_CASE("every likelihood matches brute-force integration") {
         for (const auto& [f, weight] : nodes) {
           density += std::exp(weight + subject.log_density(y, f) - top);
           if (weight < -100) continue;
-          if (belief.second <= subject.elbo_variance) {
+          if (marginal.second <= subject.elbo_variance) {
             elbo +=
                 std::exp(weight) * (subject.mean_log_density ? subject.mean_log_density : subject.log_density)(y, f);
           }
@@ -69,7 +69,7 @@ TEST_CASE("every likelihood matches brute-force integration") {
         }
         CHECK_THAT(rig.log_density(y), close_to(log_density, 2e-7));
         CHECK_THAT(rig.term(Objective::predictive, y).value, close_to(log_density, 2e-7));
-        if (belief.second <= subject.elbo_variance)
+        if (marginal.second <= subject.elbo_variance)
           CHECK_THAT(rig.term(Objective::elbo, y).value, close_to(elbo, 1e-6));
         if (subject.cdf) CHECK_THAT(rig.cdf(y), WithinAbs(cdf, 1e-7));
       }
@@ -101,10 +101,10 @@ TEST_CASE("every likelihood splits its variance as the formulas do") {
       CHECK_THAT(got.aleatoric, WithinRel(expectation([](const auto& y) { return y.aleatoric; }), tolerance));
     };
     for (const auto& [mean, variance] : tried_beliefs) {
-      subject.believe(mean, variance);
+      subject.set_marginals(mean, variance);
       check();
     }
-    believe_three(subject);
+    set_three_components(subject);
     check();
   }
 }
@@ -112,11 +112,11 @@ TEST_CASE("every likelihood splits its variance as the formulas do") {
 TEST_CASE("every likelihood's terms have the derivatives that differences give") {
   for (Subject& subject : likelihood_subjects()) {
     Rig& rig = subject.rig;
-    for (const auto& belief : tried_beliefs) {
-      subject.believe(belief.first, belief.second);
+    for (const auto& marginal : tried_beliefs) {
+      subject.set_marginals(marginal.first, marginal.second);
       for (const double y : subject.targets) {
         for (const Objective objective : {Objective::elbo, Objective::predictive}) {
-          CAPTURE(subject.name, belief.first, belief.second, y, objective);
+          CAPTURE(subject.name, marginal.first, marginal.second, y, objective);
           const auto value = [&] { return rig.term(objective, y).value; };
           const Rig::Term term = rig.term(objective, y, -2.5);
           CHECK(term.value == value());
@@ -135,7 +135,7 @@ TEST_CASE("every likelihood's terms have the derivatives that differences give")
 TEST_CASE("every likelihood's moments have the derivatives that differences give") {
   for (Subject& subject : likelihood_subjects()) {
     CAPTURE(subject.name);
-    believe_three(subject);
+    set_three_components(subject);
     Rig& rig = subject.rig;
     Matrix mean = Matrix::Ones(3, rig.mean.cols());
     Matrix variance = mean;
@@ -181,13 +181,13 @@ TEST_CASE("every mixture averages its components, and its quantile inverts its c
     }
     for (const auto& other : tried_beliefs) {
       CAPTURE(other.first, other.second);
-      subject.believe(0.2, 0.1);
+      subject.set_marginals(0.2, 0.1);
       double density = std::exp(rig.log_density(y));
       double cdf = rig.cdf(y);
-      subject.believe(other.first, other.second);
+      subject.set_marginals(other.first, other.second);
       density += std::exp(rig.log_density(y));
       cdf += rig.cdf(y);
-      subject.believe(Vector{{0.2, other.first}}, Vector{{0.1, other.second}});
+      subject.set_marginals(Vector{{0.2, other.first}}, Vector{{0.1, other.second}});
       CHECK_THAT(rig.log_density(y), close_to(std::log(density / 2), 1e-12));
       CHECK_THAT(rig.cdf(y), WithinAbs(cdf / 2, 1e-12));
       for (const double p : {1e-5, 0.025, 0.3, 0.5, 0.975, 1 - 1e-5}) {
@@ -208,7 +208,7 @@ TEST_CASE("every CRPS is the integral that defines it") {
     if (!subject.cdf) continue;
     const Rig& rig = subject.rig;
     for (const Index components : {1, 24}) {
-      subject.believe(Vector::LinSpaced(components, -0.5, 2), Vector::LinSpaced(components, 0.05, 0.3));
+      subject.set_marginals(Vector::LinSpaced(components, -0.5, 2), Vector::LinSpaced(components, 0.05, 0.3));
       for (const double y : {subject.targets.front(), subject.targets.back()}) {
         CAPTURE(subject.name, components, y);
         double expected = 0;
@@ -230,10 +230,10 @@ TEST_CASE("every CRPS is the integral that defines it") {
   }
 }
 
-TEST_CASE("every likelihood takes a belief with no variance") {
+TEST_CASE("every likelihood takes a marginal with no variance") {
   for (Subject& subject : likelihood_subjects()) {
     CAPTURE(subject.name);
-    subject.believe(0.4, 0);
+    subject.set_marginals(0.4, 0);
     const Rig& rig = subject.rig;
     const double y = subject.targets.front();
     CHECK_THAT(rig.log_density(y), close_to(subject.log_density(y, 0.4), 1e-7));

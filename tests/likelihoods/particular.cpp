@@ -176,7 +176,7 @@ TEST_CASE("Poisson is accurate at a count of a million") {
   CHECK_THAT(rig.crps(1e6), WithinRel(crps, 1e-6));
 }
 
-TEST_CASE("densities hold under beliefs far wider than the likelihood") {
+TEST_CASE("densities hold under marginals far wider than the likelihood") {
   for (Rig rig : {Rig::of(StudentT{.scale = 1e-6, .degrees = 5}), Rig::of(LogisticNoise{.scale = 1e-6})}) {
     rig.variance(0) = 1;
     const Rig::Term term = rig.term(Objective::predictive, 5);

@@ -45,7 +45,7 @@ struct WaitingTime {
   double cdf(double y, double f) const { return y > 0 ? -std::expm1(-y * std::exp(-f)) : 0; }
 };
 
-/// An initialised likelihood, and a mixture of beliefs with a row for each component and a column for each latent.
+/// An initialised likelihood, and a mixture of marginals with a row for each component and a column for each latent.
 struct Rig {
   detail::AnyLikelihood likelihood;
   LatentLayout layout{};
@@ -88,9 +88,9 @@ struct Rig {
     return term;
   }
   Moments<double> moments(Index output = 0) const {
-    std::vector<Moments<double>> all(detail::unsign(layout.outputs));
+    std::vector<Moments<double>> all(detail::to_size(layout.outputs));
     likelihood->moments(mixture(), all, scratch());
-    return all[detail::unsign(output)];
+    return all[detail::to_size(output)];
   }
   double log_density(double y) const { return likelihood->log_density(y, mixture(), scratch()); }
   double cdf(double y) const { return likelihood->cdf(y, mixture(), scratch()); }
@@ -115,7 +115,7 @@ inline double log_normal(double x, double variance) {
   return -0.5 * (x * x / variance + std::log(2 * std::numbers::pi * variance));
 }
 
-/// Nodes and log weights for f ~ N(mean, variance): dense over the belief, on the way to `feature`, and around it.
+/// Nodes and log weights for f ~ N(mean, variance): dense over the marginal, on the way to `feature`, and around it.
 inline std::vector<std::pair<double, double>> brute_nodes(double mean, double variance, double feature) {
   std::vector<double> breaks;
   for (int i = -160; i <= 160; ++i) breaks.push_back(mean + 0.1 * i * std::sqrt(variance));
@@ -138,18 +138,20 @@ struct Subject {
   std::function<double(double)> feature{[](double y) { return y; }};
   /// Where it differs from `log_density`: E log p over the fixed latents.
   std::function<double(double, double)> mean_log_density{};
-  /// The widest belief at which the ELBO is meant to be accurate.
+  /// The widest marginal at which the ELBO is meant to be accurate.
   double elbo_variance{1e9};
   bool counts{};
   bool sampled{};
 
-  void believe(const Vector& mean, const Vector& variance) {
+  void set_marginals(const Vector& mean, const Vector& variance) {
     rig.mean = Matrix(rig.mean.row(0).replicate(mean.size(), 1));
     rig.variance = Matrix(rig.variance.row(0).replicate(mean.size(), 1));
     rig.mean.rightCols(1) = mean;
     rig.variance.rightCols(1) = variance;
   }
-  void believe(double mean, double variance) { believe(Vector::Constant(1, mean), Vector::Constant(1, variance)); }
+  void set_marginals(double mean, double variance) {
+    set_marginals(Vector::Constant(1, mean), Vector::Constant(1, variance));
+  }
 };
 
 inline double phi_of(double x, double variance) { return 0.5 * std::erfc(-x / std::sqrt(2 * variance)); }

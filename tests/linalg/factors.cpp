@@ -1,7 +1,10 @@
 // Cholesky factors with their solves, inverses and updates; k-means; principal components.
 #include <set>
 
-#include "gpstack/gpstack.hpp"
+#include "gpstack/linalg/factor_updates.hpp"
+#include "gpstack/linalg/kmeans.hpp"
+#include "gpstack/linalg/principal.hpp"
+#include "gpstack/models/instantiations.hpp"
 #include "support/numeric.hpp"
 #include "support/operand.hpp"
 

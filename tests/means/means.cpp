@@ -1,7 +1,7 @@
 // Every mean: its values, its gradients and its errors.
 #include <cmath>
 
-#include "gpstack/kernels/check_gradients.hpp"
+#include "gpstack/inference/common/check_gradients.hpp"
 #include "gpstack/means/basic.hpp"
 #include "gpstack/means/function.hpp"
 #include "support/catch.hpp"

@@ -137,6 +137,11 @@ TEST_CASE("a step that gives NaN is undone and retried smaller") {
   CHECK(report.evaluations == 151);
   CHECK(rms_gap(gp.predict(x).mean, f) < 0.1);
 
+  // Of two runs, one is kept, and the report speaks of that one alone.
+  gp = start;
+  const auto poison_both = [&](const Progress& now) { return poison_after(now.step < 30 ? 10 : 40, 1)(now); };
+  CHECK(warns_of(gp.fit(x, y, {.steps = 60, .restarts = 1, .progress = poison_both}).warnings, "1 step(s)"));
+
   gp = start;
   CHECK_THROWS_AS(gp.fit(x, y, {.steps = 150, .progress = poison_after(20, 1'000'000)}), NumericalError);
   CHECK_FALSE(gp.is_ready());

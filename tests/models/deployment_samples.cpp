@@ -69,7 +69,7 @@ TEST_CASE("an exact GP's draws have the moments of its prior and its posterior")
     const double level = model.get("mean.value")(o);
     const Normal f{(gain * (y.col(o).array() - level).matrix()).array() + level,
                    std::pow(model.get("output_scale")(o), 2) * (rbf_of(model, "", probes(), probes()) - gain * cross)};
-    for (Index s = 0; s < 4000; ++s) white.row(s).segment(4 * o, 4) = f.whiten(draws[detail::unsign(s)].col(o));
+    for (Index s = 0; s < 4000; ++s) white.row(s).segment(4 * o, 4) = f.whiten(draws[detail::to_size(s)].col(o));
     if (!prior) CHECK(model.covariance_f(probes(), o).isApprox(f.covariance, 1e-9));
   }
   CHECK(worst_moment(white) < 4);
@@ -88,7 +88,7 @@ TEST_CASE("each layer of a deep draw has its joint distribution, given the layer
   for (Index s = 0; s < count; ++s) {
     Matrix h = probes();
     for (Index l = 0; l < depth; ++l) {
-      const Matrix& drawn = draws[detail::unsign(s)][detail::unsign(l)];
+      const Matrix& drawn = draws[detail::to_size(s)][detail::to_size(l)];
       Matrix level = Matrix::Constant(4, 1, model.get("mean.value")(0));
       if (l + 1 < depth) {
         const std::string skip = detail::text("layers.", l, ".skip");

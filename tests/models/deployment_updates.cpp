@@ -31,7 +31,7 @@ TEST_CASE("a window matches a fresh model after 10,000 updates") {
   const Vector y = wave(x) + 0.1 * uniform(x.rows(), 1, 2);
   auto model = window_model();
   model.condition(x.topRows(size), y.head(size));
-  std::vector<Index> held(detail::unsign(size));
+  std::vector<Index> held(detail::to_size(size));
   std::iota(held.begin(), held.end(), Index{0});
   detail::Random random(3);
   for (Index next = size; next < x.rows(); ++next) {

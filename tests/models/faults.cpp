@@ -1,32 +1,9 @@
-// Degenerate data and bad input, of the kinds that break other GP libraries.
+// Degenerate data, of the kinds that break other GP libraries, where the right answer depends on the model.
 #include "gpstack/gpstack.hpp"
 #include "support/numeric.hpp"
 
 namespace gpstack::test::faults {
 using namespace numeric;
-
-/// Calls `check` with each kind of model and the options that fit it quickly.
-template <Kernel K = RBF, class Check>
-void for_each_model(const Check& check, const K& kernel = {}) {
-  {
-    INFO("exact");
-    check(ExactGP{kernel, ConstantMean{}, Gaussian{}}, FitOptions{});
-  }
-  {
-    INFO("exact, float");
-    check(ExactGP<K, ConstantMean, Gaussian, float>{kernel}, FitOptions{});
-  }
-  for (const Index depth : {1, 2}) {
-    CAPTURE(depth);
-    DeepGP gp{kernel, ConstantMean{}, Gaussian{}, {.depth = depth, .inducing = 10}};
-    gp.set_draws(8);
-    check(gp, FitOptions{.steps = 200});
-  }
-}
-
-bool is_sound(const Prediction& p) {
-  return p.mean.allFinite() && p.variance.allFinite() && p.epistemic.minCoeff() >= 0;
-}
 
 TEST_CASE("repeated rows with no noise fit with jitter, and a warning if their targets differ") {
   for (const Index rows : {2, 4, 150}) {
@@ -67,43 +44,6 @@ TEST_CASE("nearly linear data keeps variances that are not negative and are the 
   }
 }
 
-TEST_CASE("a constant target is predicted, with a finite variance") {
-  for_each_model([](const auto& start, const FitOptions& options) {
-    for (const double level : {3.0, 0.0, -3e9, 3e-9}) {
-      CAPTURE(level);
-      auto gp = start;
-      gp.fit(normals(20, 2, 1), Matrix::Constant(20, 1, level), options);
-      const Prediction p = gp.predict(normals(5, 2, 2));
-      CHECK(is_sound(p));
-      CHECK(gap(p.mean, Matrix::Constant(5, 1, level)) <= 1e-3 * (level == 0 ? 1 : std::abs(level)));
-    }
-  });
-}
-
-TEST_CASE("constant and repeated columns, and more columns than rows, are harmless") {
-  const Sample s = smooth_sample(40, 1, 0.05);
-  for_each_model([&](const auto& start, const FitOptions& options) {
-    for (const Matrix& extra : {affine(s.x, 0), affine(s.x, 0, 1e13), s.x}) {
-      auto gp = start;
-      gp.fit(beside(s.x, extra), s.y, options);
-      CHECK(rms_gap(gp.predict(beside(s.x, extra)).mean, s.f) < 0.15);
-    }
-    auto gp = start;
-    gp.fit(normals(3, 40, 1), column({1, 2, 4}), options);
-    CHECK(is_sound(gp.predict(normals(4, 40, 2))));
-  });
-}
-
-TEST_CASE("a constant target column does not spoil the one beside it") {
-  const Sample s = smooth_sample(60, 1, 0.1);
-  for_each_model([&](auto gp, const FitOptions& options) {
-    gp.fit(s.x, beside(s.y, affine(s.y, 0, 3)), options);
-    const Prediction p = gp.predict(s.x);
-    CHECK(rms_gap(column_of(p.mean, 0), s.f) < 0.1);
-    CHECK(gap(column_of(p.mean, 1), affine(s.y, 0, 3)) < 0.02);
-  });
-}
-
 TEST_CASE("one training row gives the closed form, and none the prior") {
   ExactGP gp{RBF{.lengthscale = 2.0, .variance = 1.5}, ZeroMean{}, Gaussian{.variance = 0.5}};
   gp.condition(column({1}), column({4}));
@@ -118,14 +58,6 @@ TEST_CASE("one training row gives the closed form, and none the prior") {
   ExactGP labels{RBF{}, ZeroMean{}, Bernoulli{}};
   labels.condition(Matrix(0, 2), Matrix(0, 1));
   CHECK_THAT(labels.predict(normals(1, 2, 1)).mean(0), WithinAbs(0.5, 1e-12));
-
-  for_each_model([](auto model, const FitOptions& options) {
-    CHECK_THAT(message_of([&] { model.fit(Matrix(0, 1), Matrix(0, 1)); }), mentions("no rows"));
-    model.fit(column({1}), column({4}), options);
-    CHECK_THAT(model.predict(column({1})).mean(0), WithinAbs(4, 0.01));
-    CHECK(model.predict(Matrix(0, 1)).mean.rows() == 0);
-    CHECK(model.sample_f(Matrix(0, 1)).front().rows() == 0);
-  });
 }
 
 TEST_CASE("labels of one class and counts that are all zero or huge are fitted") {
@@ -142,18 +74,6 @@ TEST_CASE("labels of one class and counts that are all zero or huge are fitted")
   check(Bernoulli{}, affine(x, 0, 1), 0.1);
   check(Poisson{}, affine(x, 0), 0.1);
   check(Poisson{}, mapped(x, [](double v) { return std::round(1e9 * (3 + std::sin(v))); }), 2e8);
-}
-
-TEST_CASE("timestamps give the same fit as their differences") {
-  const Matrix x = grid(50, 0, 4900);
-  const Matrix y = mapped(x, [](double t) { return std::sin(t / 600); }) + affine(normals(50, 1, 1), 0.1);
-  for_each_model([&](auto near, const FitOptions& options) {
-    auto far = near;
-    near.fit(x, y, options);
-    far.fit(affine(x, 1, 1e13), y, options);
-    // An inducing point near 1e13 can only be placed to within 0.002.
-    CHECK(gap(far.predict(affine(x, 1, 1e13 + 50)).mean, near.predict(affine(x, 1, 50)).mean) < 1e-3);
-  });
 }
 
 TEST_CASE("kernel matrices stay positive semidefinite in float and on grids") {
@@ -181,23 +101,6 @@ TEST_CASE("a prediction follows a parameter that is set, as in a fresh model") {
   changed.set("kernel.lengthscale", {0.5, 2.0});
   CHECK(gap(changed.predict(s.x).mean, fresh.predict(s.x).mean) == 0);
   CHECK(gap(copy.predict(s.x).mean, before) == 0);
-
-  for_each_model([&](auto gp, const FitOptions& options) {
-    gp.fit(s.x, s.y, options);
-    const Matrix fitted = gp.predict(s.x).variance;
-    for (const std::string& name : gp.parameter_names()) gp.set(name, gp.get(name));
-    CHECK(gap(gp.predict(s.x).variance, fitted) == 0);
-  });
-}
-
-TEST_CASE("a white kernel gives the same variance at a training input and beside it") {
-  const Sample s = smooth_sample(10, 1);
-  for_each_model(
-      [&](auto gp, const FitOptions&) {
-        gp.fit(s.x, s.y, {.steps = 1, .rate = 0});
-        CHECK(relative_gap(gp.predict(affine(s.x, 1, 1e-5)).variance, gp.predict(s.x).variance) < 1e-3);
-      },
-      RBF{} + White{});
 }
 
 TEST_CASE("batch estimates average to the full ELBO") {
@@ -216,21 +119,6 @@ TEST_CASE("batch estimates average to the full ELBO") {
     const FitReport epoch = gp.fit(x, y, {.steps = 10, .batch = 100, .rate = 0, .natural_rate = 0});
     if (depth == 1) CHECK_THAT(column(epoch.history).mean(), WithinAbs(full, 1e-9));
   }
-}
-
-TEST_CASE("a row is predicted the same alone and among many") {
-  const Sample s = smooth_sample(110, 2);
-  const Matrix queries = normals(2048, 2, 5);
-  for_each_model([&](auto gp, const FitOptions&) {
-    const double rounding = std::is_same_v<decltype(gp), ExactGP<RBF, ConstantMean, Gaussian, float>> ? 1e-4 : 1e-11;
-    gp.fit(s.x, s.y, {.steps = 3});
-    const Prediction all = gp.predict(queries);
-    for (const Index row : {0, 95, 96, 1000, 2047}) {
-      const Prediction alone = gp.predict(rows_from(queries, row, 1));
-      CHECK_THAT(alone.mean(0), WithinAbs(all.mean(row), rounding));
-      CHECK_THAT(alone.variance(0), WithinAbs(all.variance(row), rounding));
-    }
-  });
 }
 
 TEST_CASE("inducing points are capped at the distinct rows, and the report says so") {

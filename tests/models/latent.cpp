@@ -220,4 +220,24 @@ TEST_CASE("a latent model refuses what is impossible, and stays as it was") {
   CHECK(gap(map.coordinates(), fitted().coordinates()) == 0);
 }
 
+TEST_CASE("a hidden layer starts with its small variance under a sum too") {
+  const Matrix y = numeric::normals(20, 3, 1);
+  LatentGP single{RBF{}, ZeroMean{}, Gaussian{}, {.depth = 2, .inducing = 5}};
+  LatentGP sum{RBF{} + Matern32{}, ZeroMean{}, Gaussian{}, {.depth = 2, .inducing = 5}};
+  single.fit(y, {.steps = 0});
+  sum.fit(y, {.steps = 0});
+  CHECK_THAT(single.get("layers.0.kernel.variance")(0), WithinRel(0.01, 1e-12));
+  CHECK_THAT(sum.get("layers.0.kernel.0.variance")(0) + sum.get("layers.0.kernel.1.variance")(0),
+             WithinRel(0.01, 1e-12));
+}
+
+TEST_CASE("noise with no finite variance does not stop decoding") {
+  const Matrix y = numeric::normals(12, 3, 1);
+  LatentGP gp{RBF{}, ZeroMean{}, StudentT{.degrees = fixed(2.0)}, {.inducing = 5}};
+  gp.fit(y, {.steps = 2});
+  const Prediction decoded = gp.predict(gp.embedding());
+  CHECK(decoded.epistemic.allFinite());
+  CHECK(std::isinf(decoded.aleatoric(0)));
+}
+
 }  // namespace gpstack::test::latent

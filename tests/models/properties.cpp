@@ -185,4 +185,45 @@ TEST_CASE("errors grow no faster than the condition number, and the report says 
   }
 }
 
+TEST_CASE("one, two and three threads give the same bits") {
+  const RestoreSettings restore;
+  const Sample s = smooth_sample(410, 3);
+  const auto check = [&](const auto& start, const Matrix& y, const FitOptions& options) {
+    std::vector<Matrix> first;
+    for (const int count : {1, 2, 3}) {
+      CAPTURE(count);
+      set_threads(count);
+      auto gp = start;
+      const FitReport report = gp.fit(s.x, y, options);
+      const Marginals f = gp.predict_f(rows_from(s.x, 0, gp.get("mean.value").size() > 1 ? 20 : 200));
+      const std::vector<Matrix> results{column(report.history), gp.coordinates(), f.mean, f.variance,
+                                        gp.sample_f(s.x).front()};
+      if (first.empty()) first = results;
+      for (std::size_t i = 0; i < results.size(); ++i) CHECK(gap(results[i], first[i]) == 0);
+    }
+  };
+  check(ExactGP{Matern32{}, ConstantMean{}, Gaussian{}}, s.y, {.steps = 3});
+  check(ExactGP{RBF{}, ConstantMean{}, Bernoulli{}}, signs_of(s.y), {.steps = 1});
+  check(ExactGP<RBF, ConstantMean, Gaussian, float>{}, s.y, {.steps = 3});
+  check(DeepGP{RBF{}, ConstantMean{}, Softmax{}, {.depth = 3, .inducing = 70}}, thirds_of(s.y),
+        {.steps = 4, .batch = 300});
+  check(DeepGP<RBF, ConstantMean, Gaussian, float>{{}, {}, {}, {.inducing = 50}}, s.y, {.steps = 4, .batch = 300});
+}
+
+TEST_CASE("kernel() is the same function in another model, on other rows") {
+  const Sample s = smooth_sample(60, 2);
+  const Matrix x = affine(s.x, 1, 5);
+  const Matrix other = affine(rows_from(s.x, 0, 20), 3, 9);
+  for (const AnyKernel& kernel : std::vector<AnyKernel>{ArcCosine{}, RBF{} * Linear{}, Warp{Network{{4, 2}}, RBF{}},
+                                                        Polynomial{} + SpectralMixture{.components = 2},
+                                                        on({1}, Periodic{}) * (Matern32{} + Constant{})}) {
+    INFO(kernel.describe());
+    ExactGP first{kernel, ZeroMean{}, Gaussian{fixed(0.01)}};
+    first.fit(x, s.y, {.steps = 10});
+    ExactGP second{first.kernel(), ZeroMean{}, Gaussian{fixed(0.01)}};
+    CHECK_THAT(second.condition(other, rows_from(s.y, 0, 20)).objective,
+               WithinRel(first.condition(other, rows_from(s.y, 0, 20)).objective, 1e-9));
+  }
+}
+
 }  // namespace gpstack::test::properties

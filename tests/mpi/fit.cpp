@@ -66,12 +66,12 @@ TEST_CASE("the reduced full-batch gradient is the single process's") {
   model.fit(all.x, all.y, {.steps = 15, .batch = 50});  // away from the start, where many slopes are zero
   auto alone = model;
   Recorded<detail::RowsInMemory> whole(detail::Data{all.x, all.y});
-  const FitReport expected = detail::fit_on(alone, whole, {.steps = 1, .batch = 150});
+  const FitReport expected = detail::Access::held(alone).fit(whole, {.steps = 1, .batch = 150});
 
   detail::Channel channel(MPI_COMM_WORLD);
   const Rows shard = all.shard(empty);
   Recorded<detail::ShardedRows> shared(detail::Data{shard.x, shard.y}, channel);
-  CHECK_THAT(detail::fit_on(model, shared, {.steps = 1, .batch = 150}).history[0],
+  CHECK_THAT(detail::Access::held(model).fit(shared, {.steps = 1, .batch = 150}).history[0],
              WithinRel(expected.history[0], 1e-10));
   for (const auto& [name, slopes] : whole.first.derivatives) {
     CAPTURE(depth, empty, name);

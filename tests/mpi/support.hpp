@@ -54,7 +54,7 @@ auto small_model(Index depth = 2, Index inducing = 12) {
 
 inline bool same_on_all_ranks(const Matrix& values) {
   const std::uint64_t own = detail::fingerprint(values);
-  std::vector<std::uint64_t> all(detail::unsign(ranks()));
+  std::vector<std::uint64_t> all(detail::to_size(ranks()));
   MPI_Allgather(&own, 1, MPI_UINT64_T, all.data(), 1, MPI_UINT64_T, MPI_COMM_WORLD);
   return std::count(all.begin(), all.end(), own) == ranks();
 }

@@ -110,4 +110,13 @@ TEST_CASE("a plateau ends a schedule early, and a steady gain does not") {
   }
 }
 
+TEST_CASE("a step size that was halved recovers over 200 sound steps") {
+  detail::Schedule schedule = detail::Schedule::of_length(3000);
+  schedule.caution /= 2;
+  for (int step = 0; step < 100; ++step) schedule.advance(0);
+  CHECK_THAT(schedule.factor(), WithinRel(std::sqrt(0.5), 1e-12));
+  for (int step = 0; step < 150; ++step) schedule.advance(0);
+  CHECK(schedule.factor() == 1);
+}
+
 }  // namespace gpstack::test::optimizers

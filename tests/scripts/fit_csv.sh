@@ -3,6 +3,7 @@
 set -u
 export LC_ALL=C
 program=$(cd "$1" && pwd)/examples/fit_csv
+here=$(cd "$(dirname "$0")" && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch" || exit 1
@@ -106,6 +107,19 @@ same out first.csv
 # The file also loads into a model of a program's own.
 echo 0.7854 1 | "${program%/*}/predict_from_file" sine.npz >own.out
 between "$(awk -v mean="$(cell first.csv 1 mean)" '{ print $1 - mean }' own.out)" -1e-12 1e-12
+# A file that a program wrote names no columns, so they are taken by position, under any header or none.
+for model in exact_updated checkpoint; do
+  released=$here/../io/version_1/$model.npz
+  printf 'p,q\n0.5,-1\n' >unnamed.csv
+  run 0 --load "$released" --predict unnamed.csv
+  has err 'taken by position'
+  echo 0.5 -1 | "${program%/*}/predict_from_file" "$released" >own.out
+  between "$(awk -v mean="$(cell out 1 mean)" '{ print $1 - mean }' own.out)" -1e-12 1e-12
+  printf '0.5,-1,%s\n' "$(cut -d ' ' -f 1 own.out)" "$(cut -d ' ' -f 1 own.out)" >unnamed.csv
+  run 0 unnamed.csv --load "$released" --json
+  between "$(member rmse)" 0 1e-9
+done
+refused 1 LatentGP --load "$here/../io/version_1/latent.npz" --predict unnamed.csv
 run 0 --load sine.npz --predict new.csv --json
 one_object
 has err new.predictions.csv

@@ -78,11 +78,11 @@ inline Index neighbour_errors(const Matrix& places, const Vector& labels) {
 
 /// The `count` columns with the highest scores.
 inline Matrix best_columns(const Matrix& places, const Vector& scores, Index count) {
-  std::vector<Index> order(detail::unsign(scores.size()));
+  std::vector<Index> order(detail::to_size(scores.size()));
   std::iota(order.begin(), order.end(), Index{0});
   std::ranges::sort(order, [&](Index a, Index b) { return scores(a) > scores(b); });
   Matrix chosen(places.rows(), count);
-  for (Index d = 0; d < count; ++d) chosen.col(d) = places.col(order[detail::unsign(d)]);
+  for (Index d = 0; d < count; ++d) chosen.col(d) = places.col(order[detail::to_size(d)]);
   return chosen;
 }
 

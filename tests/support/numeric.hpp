@@ -11,7 +11,7 @@
 #include "gpstack/core/limits.hpp"
 #include "gpstack/core/random.hpp"
 #include "gpstack/core/threads.hpp"
-#include "gpstack/linalg/instruction_sets.hpp"
+#include "gpstack/simd/instruction_sets.hpp"
 #include "support/catch.hpp"
 
 namespace gpstack::test::numeric {

@@ -17,7 +17,7 @@ class Operand {
   explicit Operand(const Matrix& from)
       : rows_(from.rows()),
         cols_(from.cols()),
-        memory_(detail::unsign((rows_ + margin) * cols_ + margin), std::numeric_limits<T>::quiet_NaN()) {
+        memory_(detail::to_size((rows_ + margin) * cols_ + margin), std::numeric_limits<T>::quiet_NaN()) {
     view().assign(gpstack::view(from));
   }
 
@@ -27,7 +27,7 @@ class Operand {
   Matrix matrix() const {
     for (Index j = 0; j <= cols_; ++j) {
       for (Index i = 0; i < margin; ++i) {
-        if (!std::isnan(memory_[detail::unsign(j * (rows_ + margin) + i)]))
+        if (!std::isnan(memory_[detail::to_size(j * (rows_ + margin) + i)]))
           throw std::logic_error("a write outside the matrix");
       }
     }

@@ -3,7 +3,6 @@
 
 #include <cmath>
 #include <compare>
-#include <limits>
 
 #include "gpstack/core/special.hpp"
 #include "gpstack/core/tape.hpp"

@@ -1,8 +1,7 @@
-// A reference to a callable: it never allocates, and keeps the callee from being a template.
+// A reference to a callable, which must outlive it. It never allocates, and keeps the callee from being a template.
 #pragma once
 
 #include <concepts>
-#include <memory>
 #include <utility>
 
 namespace gpstack::detail {

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <concepts>
 #include <cstdint>
-#include <numbers>
 
 #include "gpstack/core/special.hpp"
 #include "gpstack/core/types.hpp"

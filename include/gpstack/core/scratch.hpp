@@ -11,8 +11,29 @@
 #include "gpstack/core/tape.hpp"
 #include "gpstack/core/types.hpp"
 
+#if defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define GPSTACK_ADDRESS_SANITIZER
+#endif
+#endif
+#if defined(__SANITIZE_ADDRESS__) || defined(GPSTACK_ADDRESS_SANITIZER)
+#include <sanitizer/asan_interface.h>
+#endif
+
 namespace gpstack {
 namespace detail {
+
+/// AddressSanitizer sees a scratch block as one allocation, so it is told which bytes are in use. The gap after each
+/// array catches an overrun.
+#ifdef ASAN_POISON_MEMORY_REGION
+inline constexpr Index guard_bytes = 64;
+inline void poison(const std::byte* first, Index bytes) { ASAN_POISON_MEMORY_REGION(first, to_size(bytes)); }
+inline void unpoison(const std::byte* first, Index bytes) { ASAN_UNPOISON_MEMORY_REGION(first, to_size(bytes)); }
+#else
+inline constexpr Index guard_bytes = 0;
+inline void poison(const std::byte*, Index) {}
+inline void unpoison(const std::byte*, Index) {}
+#endif
 
 inline constexpr Index cache_line = 64;
 
@@ -26,10 +47,11 @@ using AlignedArray = std::unique_ptr<T, AlignedDelete>;
 /// Uninitialised.
 template <class T>
 AlignedArray<T> allocate(Index count) {
-  return AlignedArray<T>(static_cast<T*>(::operator new(unsign(count) * sizeof(T), std::align_val_t{cache_line})));
+  return AlignedArray<T>(static_cast<T*>(::operator new(to_size(count) * sizeof(T), std::align_val_t{cache_line})));
 }
 
-/// Every column starts a cache line. A stride of whole pages would map all columns to the same cache sets.
+/// The stride of a matrix with these rows, at which every column starts a cache line. It avoids multiples of 1 KiB,
+/// which would map the columns to the same few cache sets.
 template <class T>
 constexpr Index padded(Index rows) {
   constexpr Index lanes = cache_line / Index{sizeof(T)};
@@ -74,10 +96,7 @@ class Scratch {
     explicit Frame(Scratch& scratch) : scratch_(scratch), block_(scratch.block_), used_(scratch.used_) {}
     Frame(const Frame&) = delete;
     Frame& operator=(const Frame&) = delete;
-    ~Frame() {
-      scratch_.block_ = block_;
-      scratch_.used_ = used_;
-    }
+    ~Frame() { scratch_.release(block_, used_); }
 
    private:
     Scratch& scratch_;
@@ -103,7 +122,7 @@ class Scratch {
   std::span<T> array(Index count) {
     T* const first = static_cast<T*>(take(count * Index{sizeof(T)}));
     std::uninitialized_value_construct_n(first, count);
-    return {first, detail::unsign(count)};
+    return {first, detail::to_size(count)};
   }
 
   detail::Tape& tape() { return tape_; }
@@ -115,15 +134,29 @@ class Scratch {
   };
 
   // Blocks are only appended, so what fitted once fits again.
-  void* take(Index bytes) {
-    bytes = detail::divide_up(bytes, detail::cache_line) * detail::cache_line;
+  void* take(Index wanted) {
+    assert(wanted >= 0);
+    const Index bytes = detail::divide_up(wanted, detail::cache_line) * detail::cache_line + detail::guard_bytes;
     for (; block_ < blocks_.size() && used_ + bytes > blocks_[block_].size; ++block_) used_ = 0;
     if (block_ == blocks_.size()) {
       const Index size = std::max(bytes, Index{1} << (16 + std::min<std::size_t>(2 * blocks_.size(), 6)));
       blocks_.push_back({detail::allocate<std::byte>(size), size});
+      detail::poison(blocks_.back().memory.get(), size);
     }
+    std::byte* const first = blocks_[block_].memory.get() + used_;
     used_ += bytes;
-    return blocks_[block_].memory.get() + (used_ - bytes);
+    detail::unpoison(first, wanted);
+    return first;
+  }
+
+  void release(std::size_t block, Index used) {
+    assert((block < block_ || (block == block_ && used <= used_)) && "frames end in the reverse of their order");
+    for (std::size_t b = block; detail::guard_bytes > 0 && b <= block_ && b < blocks_.size(); ++b) {
+      const Index first = b == block ? used : 0;
+      detail::poison(blocks_[b].memory.get() + first, (b == block_ ? used_ : blocks_[b].size) - first);
+    }
+    block_ = block;
+    used_ = used;
   }
 
   std::vector<Block> blocks_;

@@ -10,16 +10,22 @@ namespace gpstack::detail {
 /// log √(2π)
 inline constexpr double log_root_two_pi = 0.9189385332046727;
 
-/// ψ(x) for x > 0: the recurrence up to 12, then the asymptotic series.
+/// ψ(x), by the recurrence up to 12 and then the asymptotic series. Below zero, ψ(x) = ψ(1 − x) − π cot πx.
 inline double digamma(double x) {
+  if (x <= 0 && x == std::floor(x)) return std::nan("");
+  if (x < 0) return digamma(1 - x) - std::numbers::pi / std::tan(std::numbers::pi * std::remainder(x, 1.0));
   double sum = 0;
   while (x < 12) sum -= 1 / x++;
   const double u = 1 / (x * x);
   return sum + std::log(x) - 0.5 / x - u * (1. / 12 - u * (1. / 120 - u * (1. / 252 - u * (1. / 240 - u / 132))));
 }
 
-/// log Γ(x) for x > 0, likewise. std::lgamma writes a global variable, which is a race between threads.
+/// log |Γ(x)|, by the recurrence up to 12 and then Stirling's series. Below zero, Γ(x) Γ(1 − x) = π / sin πx.
+/// std::lgamma writes a global variable, which is a race between threads.
 inline double log_gamma(double x) {
+  using std::numbers::pi;
+  if (std::isinf(x) || (x <= 0 && x == std::floor(x))) return HUGE_VAL;
+  if (x < 0) return std::log(pi / std::abs(std::sin(pi * std::remainder(x, 1.0)))) - log_gamma(1 - x);
   double product = 1;
   while (x < 12) product *= x++;
   const double u = 1 / (x * x);

@@ -1,4 +1,4 @@
-// Scales that a few stray rows do not set.
+// Scales that ignore strays: the few outliers that lie far beyond the bulk of a column.
 #pragma once
 
 #include <algorithm>
@@ -16,8 +16,8 @@ inline std::pair<double, double> stray_fences(View<const double> column, double 
   const Index outer = std::max<Index>(column.rows / 50, 1);
   if (column.rows < 6) return {-HUGE_VAL, HUGE_VAL};
   std::sort(values.begin(), values.end());
-  const double low = values[unsign(outer)];
-  const double high = values[unsign(column.rows - 1 - outer)];
+  const double low = values[to_size(outer)];
+  const double high = values[to_size(column.rows - 1 - outer)];
   if (low == high) return {-HUGE_VAL, HUGE_VAL};
   return {low - widths * (high - low), high + widths * (high - low)};
 }

@@ -1,17 +1,12 @@
 // Threads. Work is cut into tasks that do not depend on the thread count, so neither do the results.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
-#include <chrono>
 #include <exception>
-#include <mutex>
-#include <thread>
 #include <utility>
 #include <vector>
 
-#ifdef _OPENMP
-#include <omp.h>
-#endif
 #if defined(__x86_64__) || defined(_M_X64)
 #include <xmmintrin.h>
 #endif
@@ -19,13 +14,15 @@
 #include "gpstack/core/errors.hpp"
 #include "gpstack/core/function_ref.hpp"
 #include "gpstack/core/scratch.hpp"
+#include "gpstack/core/team.hpp"
 
 namespace gpstack {
 namespace detail {
 
 inline std::atomic<int> requested_threads{0};
 
-/// Products of tiny kernel values are subnormal, which x86 processors handle up to a hundred times slower.
+/// While it lives, this thread rounds subnormal results to zero. Products of tiny kernel values are often subnormal,
+/// which x86 processors handle up to a hundred times slower.
 class FlushSubnormals {
  public:
   FlushSubnormals(const FlushSubnormals&) = delete;
@@ -41,91 +38,31 @@ class FlushSubnormals {
 #endif
 };
 
-/// Spins for `patience`, then gives the core to whoever needs it, and after a long wait sleeps.
-template <std::predicate Condition>
-void wait_until(const Condition& condition, std::chrono::microseconds patience = std::chrono::microseconds(100)) {
-  if (condition()) return;
-  const auto start = std::chrono::steady_clock::now();
-  while (!condition()) {
-    const auto waited = std::chrono::steady_clock::now() - start;
-    if (waited > std::chrono::milliseconds(10)) {
-      std::this_thread::sleep_for(std::chrono::microseconds(100));
-    } else if (waited > patience) {
-      std::this_thread::yield();
-    }
-  }
-}
-
-/// OpenMP's threads, kept for as long as a fit lasts. At OpenMP's own barrier the caller waits for every thread, which
-/// on a busy machine costs a time slice for each of a fit's thousands of loops. Here it waits only for those that have
-/// taken up the job.
-class Team {
+/// While it lives, calls from this thread use `count` threads. A count of 0 changes nothing.
+class ThreadCount {
  public:
-  using Job = FunctionRef<void(int member)>;
-
-  /// Runs `body` on this thread, leading a team unless it has one or another thread of the program does.
-  static void lead(int size, FunctionRef<void()> body) {
-    static std::mutex only_one;
-    std::unique_lock lock(only_one, std::defer_lock);
-    if (size <= 1 || led() != nullptr || !lock.try_lock()) return body();
-    Team team(size);
-    std::exception_ptr error;
-#ifdef _OPENMP
-#pragma omp parallel num_threads(size)
-    if (omp_get_thread_num() > 0) {
-      team.serve(omp_get_thread_num());
-    } else
-#endif
-    {
-      led() = &team;
-      try {
-        body();
-      } catch (...) {
-        error = std::current_exception();
-      }
-      led() = nullptr;
-      team.dismissed_ = true;
-    }
-    if (error) std::rethrow_exception(error);
+  explicit ThreadCount(int count) {
+    check(count, "fit: threads");
+    if (count > 0) current() = count;
   }
+  ThreadCount(const ThreadCount&) = delete;
+  ThreadCount& operator=(const ThreadCount&) = delete;
+  ~ThreadCount() { current() = before_; }
 
-  /// The team that this thread leads, if any.
-  static Team*& led() {
-    thread_local Team* team = nullptr;
-    return team;
+  static int& current() {
+    thread_local int count = 0;
+    return count;
   }
-  int size() const { return size_; }
-
-  /// The leader runs the job as member 0, and so do the members who come before it has finished.
-  void share(Job job) {
-    job_ = &job;
-    ++jobs_;
-    job(0);
-    job_ = nullptr;
-    wait_until([this] { return busy_ == 0; }, std::chrono::microseconds(300));
+  static void check(int count, std::string_view name) {
+    constexpr int most = 1024;
+    if (count < 0 || count > most) fail(name, " is ", count, "; give 1 to ", most, ", or 0");
   }
 
  private:
-  explicit Team(int size) : size_(size) {}
-
-  void serve(int member) {
-    for (unsigned seen = 0; !dismissed_;) {
-      wait_until([&] { return jobs_ != seen || dismissed_; });
-      seen = jobs_;
-      ++busy_;
-      if (const Job* const job = job_) (*job)(member);
-      --busy_;
-    }
-  }
-
-  int size_;
-  std::atomic<const Job*> job_{nullptr};
-  std::atomic<unsigned> jobs_{0};
-  std::atomic<int> busy_{0};
-  std::atomic<bool> dismissed_{false};
+  int before_ = current();
 };
 
-/// A user's kernel may itself call a model, which then works alone.
+/// Whether this thread is running a task. A user's kernel may itself call a model, which must then use one thread.
 inline bool& inside_a_task() {
   thread_local bool inside = false;
   return inside;
@@ -135,20 +72,20 @@ inline bool& inside_a_task() {
 
 /// The number of threads for fits and predictions. 0, the default, follows OpenMP (`OMP_NUM_THREADS`).
 inline void set_threads(int count) {
-  constexpr int most = 1024;
-  if (count < 0 || count > most) detail::fail("set_threads: the count is ", count, "; give 1 to ", most, ", or 0");
+  detail::ThreadCount::check(count, "set_threads: the count");
   detail::requested_threads = count;
 }
 
 /// The threads that a call from here may use: 1 without OpenMP, and inside the caller's own parallel region.
 inline int threads() {
   if (detail::inside_a_task()) return 1;
-  if (const detail::Team* const team = detail::Team::led()) return team->size();
 #ifdef _OPENMP
-  const int requested = detail::requested_threads;
-  if (omp_in_parallel() == 0) return requested > 0 ? requested : omp_get_max_threads();
-#endif
+  int count = detail::ThreadCount::current();
+  if (count == 0) count = omp_in_parallel() != 0 ? 1 : detail::requested_threads.load();
+  return std::min(count > 0 ? count : omp_get_max_threads(), omp_get_thread_limit());
+#else
   return 1;
+#endif
 }
 
 namespace detail {
@@ -164,17 +101,18 @@ class Workers {
  public:
   using Task = FunctionRef<void(Index, Scratch&)>;
 
-  /// Starts tasks 0 to count − 1 in order; `operations` is a rough total. The first exception ends the loop and reaches
-  /// the caller.
+  /// Runs tasks 0 to count − 1, started in order, and returns when all are done. `operations` is a rough total, which
+  /// sets the number of threads. The first exception ends the loop and reaches the caller.
   void run(Index count, double operations, Task task) {
     const auto size = static_cast<int>(std::min({count, std::ssize(scratch_), Index{threads_for(operations)}}));
     Loop loop{count, task};
-    Team::lead(size, [&] {
-      if (size <= 1 || Team::led() == nullptr) return loop.work(scratch());
-      Team::led()->share([&](int member) {
-        if (member < size) loop.work(scratch_[unsign(member)].scratch);
+    if (size <= 1) {
+      loop.work(scratch());
+    } else {
+      Team::share(size, [&](int member) {
+        if (member < size) loop.work(scratch_[to_size(member)].scratch);
       });
-    });
+    }
     if (loop.error) std::rethrow_exception(loop.error);
   }
 
@@ -208,10 +146,10 @@ class Workers {
   struct alignas(cache_line) Unshared {
     Scratch scratch;
   };
-  std::vector<Unshared> scratch_ = std::vector<Unshared>(unsign(threads()));
+  std::vector<Unshared> scratch_ = std::vector<Unshared>(to_size(threads()));
 };
 
-/// A count of operations, which may be too large for an integer.
+/// A product in double, for counts of operations or bytes that may be too large for an integer.
 template <std::convertible_to<double>... Factors>
 constexpr double product_of(Factors... factors) {
   return (1.0 * ... * static_cast<double>(factors));

@@ -1,11 +1,13 @@
-// Matrix types: Eigen's at the door, and a light view of raw memory for the inner loops.
+// Matrix types: Eigen's in the public interface, and a light view of raw memory for the inner loops.
 #pragma once
 
 #include <Eigen/Core>
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 #include <concepts>
+#include <string_view>
 #include <type_traits>
 #include <vector>
 
@@ -41,6 +43,8 @@ struct View {
   T& operator()(Index row, Index col) const { return data[row + col * stride]; }
   T* col(Index j) const { return data + j * stride; }
   View block(Index row, Index col, Index height, Index width) const {
+    assert(row >= 0 && col >= 0 && height >= 0 && width >= 0 &&
+           (height * width == 0 || (row + height <= rows && col + width <= cols)));
     return {data + row + col * stride, height, width, stride};
   }
   View row_range(Index first, Index count) const { return block(first, 0, count, cols); }
@@ -113,7 +117,10 @@ inline View<const double> view(const Vector& vector) { return {vector.data(), ve
 
 namespace detail {
 
-/// A user's expression is converted once, here, so that nothing behind the door depends on its type.
+template <Precision T>
+inline constexpr std::string_view precision_name = std::is_same_v<T, double> ? "double" : "float";
+
+/// A user's expression is converted once, here, so that no code beyond the public classes depends on its type.
 template <Dense E>
 decltype(auto) to_matrix(const E& expression) {
   if constexpr (std::same_as<E, Matrix>) {
@@ -154,14 +161,14 @@ inline Matrix stacked(const Matrix& top, const Matrix& bottom) {
   view(both).row_range(top.rows(), bottom.rows()).assign(view(bottom));
   return both;
 }
-/// Of two columns.
+/// The inner product of two columns.
 inline double dot(View<const double> a, View<const double> b) {
   double sum = 0;
   for (Index i = 0; i < a.rows; ++i) sum += a(i, 0) * b(i, 0);
   return sum;
 }
 inline double dot(const Vector& a, const Vector& b) { return dot(view(a), view(b)); }
-/// By magnitude; NaN if any is.
+/// The largest absolute value, or NaN if any entry is NaN.
 inline double largest_entry(const Vector& values) {
   double largest = 0;
   for (Index i = 0; i < values.size() && !std::isnan(largest); ++i) largest = std::max(std::abs(values(i)), largest);
@@ -186,12 +193,15 @@ struct Range {
 };
 
 /// Standard containers count without a sign.
-constexpr std::size_t unsign(Index index) { return static_cast<std::size_t>(index); }
+constexpr std::size_t to_size(Index index) {
+  assert(index >= 0);
+  return static_cast<std::size_t>(index);
+}
 
 inline Matrix rows_of(const Matrix& x, const std::vector<Index>& rows) {
   Matrix chosen(std::ssize(rows), x.cols());
   for (Index j = 0; j < x.cols(); ++j) {
-    for (Index i = 0; i < chosen.rows(); ++i) chosen(i, j) = x(rows[unsign(i)], j);
+    for (Index i = 0; i < chosen.rows(); ++i) chosen(i, j) = x(rows[to_size(i)], j);
   }
   return chosen;
 }

@@ -1,12 +1,12 @@
-// A stopped deep fit in a file: the schedule, Adam's moments and the units that they are in.
+// A paused deep fit in a file: the schedule, Adam's moments and the units that they are in.
 #pragma once
 
 #include <algorithm>
 #include <concepts>
 #include <string_view>
 
+#include "gpstack/inference/variational/variational.hpp"
 #include "gpstack/io/parameters.hpp"
-#include "gpstack/models/deep/state.hpp"
 
 namespace gpstack::detail {
 
@@ -40,21 +40,28 @@ inline Schedule read_schedule(const SectionReader& in) {
   return schedule;
 }
 
-/// All but the best state. What belongs to a parameter has its name and shape, so the gradient's layout is free to
+/// All but the best values. What belongs to a parameter has its name and shape, so the gradient's layout is free to
 /// change. Units are saved because a part may take them from rows or starting values that `load` does not have.
-inline void write_training(const Training& training, const ModelState& state, const SectionWriter& out) {
-  out.put("key", training.key);
-  out.put("run", training.run);
-  out.put("evaluations", training.evaluations);
+inline void write_training(const PausedTraining& paused, const Spec& spec, const SectionWriter& out) {
+  const Journal& journal = paused.journal;
+  const Training& training = paused.training;
+  out.put("key", journal.key);
+  out.put("run", journal.run);
+  out.put("evaluations", journal.evaluations);
   out.put("undone", training.undone);
-  out.put("best_score", training.best_score);
+  out.put("best_score", journal.best_score.value_or(0));
   out.put("has_best", training.best != nullptr);
-  Matrix history(std::ssize(training.history), 1);
-  std::copy(training.history.begin(), training.history.end(), history.data());
+  if (training.best && journal.best_run >= 0) {
+    out.optional().put("best_run", journal.best_run);
+    out.optional().put("best_converged", journal.best_stop == Stop::converged);
+    out.optional().put("best_undone", training.undone_in_best);
+  }
+  Matrix history(std::ssize(journal.history), 1);
+  std::copy(journal.history.begin(), journal.history.end(), history.data());
   out.put("history", history);
   for_each_field(training.schedule, [&](std::string_view name, auto field) { out.enter("schedule").put(name, field); });
 
-  for (const Named& entry : inspect(state)) {
+  for (const Named& entry : inspect(spec)) {
     if (entry.role.constant) continue;
     const Parameter& parameter = *entry.parameter;
     const auto put = [&](std::string_view section, FunctionRef<double(Index, Index)> at) {
@@ -73,21 +80,26 @@ inline void write_training(const Training& training, const ModelState& state, co
   }
 }
 
-/// Also gives the state's parameters the units that they had.
-inline Training read_training(ModelState& state, const SectionReader& in) {
+/// Also gives the spec's parameters the units that they had.
+inline PausedTraining read_training(Spec& spec, const SectionReader& in) {
   const Matrix history = in.finite("history");
   in.check_shape("history", history, history.rows());
-  Training training{.key = in.key("key"),
-                    .run = in.count("run"),
-                    .schedule = read_schedule(in.enter("schedule")),
-                    .first_moment = Vector::Zero(state.gradient_size),
-                    .second_moment = Vector::Zero(state.gradient_size),
-                    .history = {history.data(), history.data() + history.size()},
-                    .evaluations = in.count("evaluations"),
-                    .undone = in.count("undone"),
-                    .best_score = in.any_numbers("best_score", 1)(0)};
+  Journal journal{
+      in.key("key"), in.count("run"), {history.data(), history.data() + history.size()}, in.count("evaluations")};
+  const double best_score = in.any_numbers("best_score", 1)(0);
+  if (in.flag("has_best")) {
+    journal.best_score = best_score;
+    journal.best_run = journal.run;  // It stands unless the file says which run it was.
+  }
+  if (in.optional().has("best_run")) {
+    journal.best_run = in.optional().count("best_run");
+    if (in.optional().flag("best_converged")) journal.best_stop = Stop::converged;
+  }
+  Training training{read_schedule(in.enter("schedule")), Vector::Zero(spec.gradient_size),
+                    Vector::Zero(spec.gradient_size), in.count("undone")};
+  if (in.optional().has("best_undone")) training.undone_in_best = in.optional().count("best_undone");
 
-  for (const Named& entry : ParameterList(state)) {
+  for (const Named& entry : ParameterList(spec)) {
     if (entry.role.constant) continue;
     Parameter& parameter = *entry.parameter;
     const Index rows = parameter.value().rows();
@@ -102,7 +114,7 @@ inline Training read_training(ModelState& state, const SectionReader& in) {
     if (!in.has("unit." + entry.name)) continue;
     parameter.measure_in(in.finite("unit." + entry.name, rows, cols), in.finite("centre." + entry.name, rows, cols));
   }
-  return training;
+  return {std::move(journal), std::move(training)};
 }
 
 }  // namespace gpstack::detail

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "gpstack/io/sections.hpp"
+#include "gpstack/text/recipe.hpp"
 
 namespace gpstack {
 
@@ -69,10 +70,11 @@ inline FileInfo read_info(const Archive& archive, const SectionReader& in) {
                     file_format_version, "); update gpstack");
   }
   info.model = in.string("model");
-  if (info.model != "exact" && info.model != "deep" && info.model != "latent") {
+  const bool is_regression = std::ranges::find(solver_names, info.model) != solver_names.end();
+  if (!is_regression && info.model != "deep" && info.model != "latent") {
     in.refuse("model", "holds ", excerpt(info.model), ", but must be exact, deep or latent");
   }
-  info.kernels = info.model == "exact" ? std::vector{in.string("kernel")} : layer_kernels(in);
+  info.kernels = is_regression ? std::vector{in.string("kernel")} : layer_kernels(in);
   info.depth = std::ssize(info.kernels);
   info.mean = in.string("mean");
   info.likelihood = in.string("likelihood");

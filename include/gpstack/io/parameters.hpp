@@ -3,17 +3,13 @@
 
 #include <cmath>
 #include <string>
-#include <string_view>
 #include <type_traits>
 #include <variant>
 
+#include "gpstack/inference/common/parameter_access.hpp"
 #include "gpstack/io/sections.hpp"
-#include "gpstack/models/parameter_access.hpp"
 
 namespace gpstack::detail {
-
-template <Precision T>
-inline constexpr std::string_view precision_name = std::is_same_v<T, double> ? "double" : "float";
 
 /// The entries of the array `rules.NAME`. Their order, and the numbers of the priors, are part of the format.
 struct RuleEntry {
@@ -42,10 +38,10 @@ inline Matrix encode_rules(const Parameter& parameter) {
   return code;
 }
 
-inline void write_model(const ModelState& state, const SectionWriter& out) {
-  for (const auto& [part, description] : state.structure()) out.put(part, description);
-  out.put("learned", state.learned);
-  for (const Named& entry : inspect(state)) {
+inline void write_model(const Spec& spec, const SectionWriter& out) {
+  for (const auto& [part, description] : spec.structure()) out.put(part, description);
+  out.put("learned", spec.learned);
+  for (const Named& entry : inspect(spec)) {
     const Parameter& parameter = *entry.parameter;
     if (!parameter.is_set() && entry.role.hidden) continue;
     if (!parameter.is_set()) fail("save: ", entry.name, " has no value; start it in its part's initialize");
@@ -63,8 +59,8 @@ inline void check_part(const SectionReader& in, const std::string& part, const s
                   "'; load it into a model of the same parts, which describe_file names");
 }
 
-inline void check_structure(const ModelState& state, const SectionReader& in) {
-  for (const auto& [part, description] : state.structure()) check_part(in, part, description);
+inline void check_structure(const Spec& spec, const SectionReader& in) {
+  for (const auto& [part, description] : spec.structure()) check_part(in, part, description);
 }
 
 inline Matrix read_values(const SectionReader& in, const std::string& name) {
@@ -105,8 +101,8 @@ inline bool belongs_to_formula(const Named& entry) {
 }
 
 /// A value without rules comes from another program. It counts as given, as if by `set`, and a hidden one is optional.
-inline void read_parameters(ModelState& state, const SectionReader& in) {
-  for (const Named& entry : ParameterList(state)) {
+inline void read_parameters(Spec& spec, const SectionReader& in) {
+  for (const Named& entry : ParameterList(spec)) {
     Parameter& parameter = *entry.parameter;
     const Matrix formula = belongs_to_formula(entry) ? parameter.given() : Matrix();
     if (in.has("rules." + entry.name)) {
@@ -126,28 +122,28 @@ inline void read_parameters(ModelState& state, const SectionReader& in) {
 /// Replaces all values. `inputs` and `targets` stand in for scales that the file leaves out.
 ///
 /// A part may make some of its parameters only in `initialize`, as a network does its layers. So the caller
-/// initialises the state next, and then calls `finish_reading`.
-inline void begin_reading(ModelState& state, const SectionReader& in, const Scales& inputs, const Scales& targets) {
-  Head& head = state.head;
+/// initialises the spec next, and then calls `finish_reading`.
+inline void begin_reading(Spec& spec, const SectionReader& in, const Scales& inputs, const Scales& targets) {
+  Head& head = spec.head;
   head.output_scale = {};
   head.input_scales = head.target_scales = {};
-  ParameterList(state).restart();
+  ParameterList(spec).restart();
   head.output_scale.mutable_value() = one_by_one(1);
   head.input_scales.keep(inputs);
   head.target_scales.keep(targets);
-  read_parameters(state, in);
+  read_parameters(spec, in);
   in.check_shape("inputs.centre", head.input_scales.centre.value(), inputs.size());
   in.check_shape("inputs.spread", head.input_scales.spread.value(), inputs.size());
   in.check_shape("targets.centre", head.target_scales.centre.value(), targets.size());
   in.check_shape("targets.spread", head.target_scales.spread.value(), targets.size());
-  state.learned = !in.has("learned") || in.flag("learned");
+  spec.learned = !in.has("learned") || in.flag("learned");
 }
 
-inline void finish_reading(ModelState& state, const SectionReader& in, FunctionRef<void()> initialize) {
-  read_parameters(state, in);
+inline void finish_reading(Spec& spec, const SectionReader& in, FunctionRef<void()> initialize) {
+  read_parameters(spec, in);
   initialize();
   // A part overwrites what it derives from the scales, and so never sees that the file had it in another shape.
-  for (const Named& entry : ParameterList(state)) {
+  for (const Named& entry : ParameterList(spec)) {
     if (!entry.role.hidden || !in.has(entry.name)) continue;
     const Matrix& value = entry.parameter->value();
     const Matrix saved = in.any_numbers(entry.name);

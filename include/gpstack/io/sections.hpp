@@ -17,11 +17,16 @@ namespace gpstack::detail {
 /// No count in a file may be larger, so that arithmetic on counts cannot overflow.
 inline constexpr Index largest_count = 1'000'000'000'000'000;
 
+/// An array whose name starts so may be passed over by a release that does not know it.
+inline constexpr std::string_view optional_prefix = "optional.";
+
 class SectionWriter {
  public:
   explicit SectionWriter(Archive& archive, std::string prefix = {}) : archive_(&archive), prefix_(std::move(prefix)) {}
 
   SectionWriter enter(std::string_view name) const { return SectionWriter(*archive_, text(prefix_, name, '.')); }
+
+  SectionWriter optional() const { return SectionWriter(*archive_, text(optional_prefix, prefix_)); }
 
   /// A matrix, a number or a text.
   template <class Value>
@@ -47,6 +52,7 @@ class SectionReader {
       : archive_(&archive), read_(&read), prefix_(std::move(prefix)) {}
 
   SectionReader enter(std::string_view name) const { return {*archive_, *read_, text(prefix_, name, '.')}; }
+  SectionReader optional() const { return {*archive_, *read_, text(optional_prefix, prefix_)}; }
 
   bool has(std::string_view name) const { return archive_->contains(text(prefix_, name)); }
   std::string string(std::string_view name) const { return archive_->string(noted(name)); }

@@ -1,9 +1,8 @@
-// Every kernel, their compositions and the gradient checker. The parser is in runtime.hpp.
+// Every kernel, and their compositions.
 #pragma once
 
 #include "gpstack/kernels/any_kernel.hpp"
 #include "gpstack/kernels/arc_cosine.hpp"
-#include "gpstack/kernels/check_gradients.hpp"
 #include "gpstack/kernels/composition.hpp"
 #include "gpstack/kernels/constant.hpp"
 #include "gpstack/kernels/coregion.hpp"
@@ -18,3 +17,21 @@
 #include "gpstack/kernels/rbf.hpp"
 #include "gpstack/kernels/spectral_mixture.hpp"
 #include "gpstack/kernels/warp.hpp"
+
+// clang-format off
+/// The one list of basic kernels. The parser, the file reader, the compiled library and the tests read it.
+#define GPSTACK_FOR_EACH_KERNEL(X) \
+  X(RBF) \
+  X(Matern12) \
+  X(Matern32) \
+  X(Matern52) \
+  X(RationalQuadratic) \
+  X(Periodic) \
+  X(Linear) \
+  X(Polynomial) \
+  X(Constant) \
+  X(White) \
+  X(SpectralMixture) \
+  X(ArcCosine) \
+  X(Coregion)
+// clang-format on

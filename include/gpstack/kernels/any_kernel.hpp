@@ -34,6 +34,8 @@ struct KernelInterface : KernelPasses<double>, KernelPasses<float> {
   virtual std::string describe() const = 0;
   virtual Index feature_count() const = 0;
   virtual AnyKernel for_hidden_inputs() const = 0;
+  virtual KernelTraits traits() const = 0;
+  virtual std::vector<AnyKernel> operands() const = 0;
 };
 
 template <class K>
@@ -96,6 +98,9 @@ class AnyKernel {
   std::string describe() const { return held_->describe(); }
   Index feature_count() const { return held_->feature_count(); }
   AnyKernel for_hidden_inputs() const { return held_->for_hidden_inputs(); }
+  KernelTraits traits() const { return held_->traits(); }
+  /// Copies of the kernels that it is made from, by which an expression can be walked.
+  std::vector<AnyKernel> operands() const { return held_->operands(); }
 
   template <Precision T>
   void features(View<const double> x, View<T> f, Scratch& scratch) const {
@@ -158,6 +163,14 @@ struct KernelHolder final : WithPasses<float, WithPasses<double, KernelStorage<K
     } else {
       return kernel;
     }
+  }
+  KernelTraits traits() const override {
+    if constexpr (requires(KernelTraits out) { out = kernel.traits(); }) return kernel.traits();
+    return {};
+  }
+  std::vector<AnyKernel> operands() const override {
+    if constexpr (requires(std::vector<AnyKernel> out) { out = kernel.operands(); }) return kernel.operands();
+    return {};
   }
 };
 

@@ -76,13 +76,15 @@ struct ArcCosine {
     visitor("lengthscale", lengthscale, role::length);
     visitor("origin", origin, {.about = Role::About::inputs, .constant = true});
   }
+  KernelTraits traits() const { return {.derivatives = static_cast<int>(order)}; }
+  std::vector<detail::SettingValue> settings() { return {{orders, &order}}; }
   std::string describe() const { return detail::text("arc_cosine(order=", order, ')'); }
   void initialize(const KernelStart& start) {
     orders.check(order, start);
     columns = start.columns();
     check_count(lengthscale, start.name("lengthscale"), columns, "input column");
     check_count(origin, start.name("origin"), columns, "input column");
-    const double length = std::sqrt(static_cast<double>(columns) * detail::twin_factor(start.twin));
+    const double length = std::sqrt(static_cast<double>(columns) * detail::duplicate_factor(start.twin));
     lengthscale.start_at(start.scales.spread * length);
     lengthscale.measure_in(start.scales.spread);
     origin.start_at(start.scales.centre);

@@ -29,6 +29,17 @@ inline Amplitude amplitude_of(const AnyKernel& kernel) {
 /// What sums and products have in common: numbered parts, whose features lie side by side in order.
 class Composition {
  public:
+  const std::vector<AnyKernel>& operands() const { return parts_; }
+  /// It has what all its operands have.
+  KernelTraits traits() const {
+    KernelTraits all{.stationary = true, .derivatives = KernelTraits::smooth, .form = form_};
+    for (const AnyKernel& part : parts_) {
+      const KernelTraits own = part.traits();
+      all.stationary = all.stationary && own.stationary;
+      all.derivatives = std::min(all.derivatives, own.derivatives);
+    }
+    return all;
+  }
   void visit(const Visitor& visitor) {
     for (std::size_t n = 0; n < parts_.size(); ++n) parts_[n].visit(visitor.enter(n));
   }
@@ -67,20 +78,18 @@ class Composition {
     }
   };
 
-  /// Takes the kernels in order. One that is itself a `Same` gives its parts instead.
-  template <class Same>
-  void flatten(std::vector<AnyKernel> kernels) {
+  /// Takes the kernels in order. One that has the same form gives its operands instead.
+  Composition(KernelTraits::Form form, std::vector<AnyKernel> kernels) : form_(form) {
     if (kernels.size() < 2) fail("a sum or product needs at least two kernels, but is given ", kernels.size());
     for (AnyKernel& kernel : kernels) {
-      if (const Composition* same = kernel.as<Same>()) {
-        for (const AnyKernel& part : same->parts_) parts_.push_back(part);
+      if (kernel.traits().form == form) {
+        for (AnyKernel& part : kernel.operands()) parts_.push_back(std::move(part));
       } else {
         parts_.push_back(std::move(kernel));
       }
     }
   }
 
-  const std::vector<AnyKernel>& parts() const { return parts_; }
   std::vector<AnyKernel> hidden_parts() const {
     std::vector<AnyKernel> hidden;
     hidden.reserve(parts_.size());
@@ -98,7 +107,8 @@ class Composition {
     return 0;
   }
 
-  /// Gives each part its path, seed and twin number. `carries(n)` says whether part n carries a variance.
+  /// Gives each part its path, seed and number among identical parts. `carries(n)` says whether part n carries a
+  /// variance.
   template <class Carries>
   void initialize_parts(KernelStart start, const Carries& carries) {
     const std::string path = start.path;
@@ -139,6 +149,7 @@ class Composition {
   }
 
  private:
+  KernelTraits::Form form_;
   std::vector<AnyKernel> parts_;
 };
 
@@ -147,9 +158,9 @@ class Composition {
 /// k = Σ terms. Its features are those of the terms, side by side in order.
 class Sum : public detail::Composition {
  public:
-  explicit Sum(std::vector<AnyKernel> terms);
+  explicit Sum(std::vector<AnyKernel> terms) : Composition(KernelTraits::Form::sum, std::move(terms)) {}
 
-  const std::vector<AnyKernel>& terms() const { return parts(); }
+  const std::vector<AnyKernel>& terms() const { return operands(); }
   Sum for_hidden_inputs() const { return Sum(hidden_parts()); }
   std::string describe() const {
     std::string description;
@@ -197,15 +208,16 @@ class Sum : public detail::Composition {
 /// first whose variance is unset.
 class Product : public detail::Composition {
  public:
-  explicit Product(std::vector<AnyKernel> factors);
+  explicit Product(std::vector<AnyKernel> factors) : Composition(KernelTraits::Form::product, std::move(factors)) {}
 
-  const std::vector<AnyKernel>& factors() const { return parts(); }
+  const std::vector<AnyKernel>& factors() const { return operands(); }
   Product for_hidden_inputs() const { return Product(hidden_parts()); }
   std::string describe() const {
     std::string description;
     for (const AnyKernel& factor : factors()) {
       if (!description.empty()) description += " * ";
-      description += factor.as<Sum>() != nullptr ? detail::text('(', factor.describe(), ')') : factor.describe();
+      description += factor.traits().form == KernelTraits::Form::sum ? detail::text('(', factor.describe(), ')')
+                                                                     : factor.describe();
     }
     return description;
   }
@@ -266,9 +278,6 @@ class Product : public detail::Composition {
     });
   }
 };
-
-inline Sum::Sum(std::vector<AnyKernel> terms) { flatten<Sum>(std::move(terms)); }
-inline Product::Product(std::vector<AnyKernel> factors) { flatten<Product>(std::move(factors)); }
 
 template <Kernel A, Kernel B>
 Sum operator+(const A& a, const B& b) {

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <string>
 
+#include "gpstack/core/limits.hpp"
 #include "gpstack/core/random.hpp"
 #include "gpstack/kernels/constant.hpp"
 #include "gpstack/kernels/settings.hpp"
@@ -30,6 +31,7 @@ struct Coregion {
     visitor("variance", variance, role::variance);
     visitor("weights", weights, {.about = Role::About::outputs});
   }
+  std::vector<detail::SettingValue> settings() { return {{sizes, &size}, {ranks, &rank}}; }
   std::string describe() const {
     return detail::text("coregion(", size != 0 ? detail::text("size=", size, ", ") : "", "rank=", rank, ')');
   }
@@ -41,6 +43,8 @@ struct Coregion {
                    start.columns(), "; choose it with on({column}, Coregion{})");
     }
     const Index count = index_count(start);
+    // Its values, their given start, a guess and a copy of the kernel.
+    detail::check_memory(32 * static_cast<double>(count * rank), describe(), "use a smaller size or rank");
     check_shape(weights, start.name("weights"), count, rank);
     check_count(variance, start.name("variance"), count, "index value");
 

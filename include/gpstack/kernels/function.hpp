@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "gpstack/kernels/formula.hpp"
 #include "gpstack/kernels/kernel.hpp"
+#include "gpstack/parameters/formula.hpp"
 
 namespace gpstack {
 
@@ -110,7 +110,7 @@ struct FunctionKernel {
     const std::span<S> rows = scratch.array<S>(f.rows * columns);
     for (Index i = 0; i < f.rows; ++i) {
       for (Index d = 0; d < columns; ++d) {
-        rows[detail::unsign(i * columns + d)] =
+        rows[detail::to_size(i * columns + d)] =
             double{f(i, d)} + double{f(i, columns + d)} + double{f(i, 2 * columns + d)};
       }
     }
@@ -118,7 +118,7 @@ struct FunctionKernel {
   }
   template <Differentiable S>
   std::span<S> row(std::span<S> rows, Index i) const {
-    return rows.subspan(detail::unsign(i * columns), detail::unsign(columns));
+    return rows.subspan(detail::to_size(i * columns), detail::to_size(columns));
   }
 
   template <Precision T>
@@ -130,8 +130,8 @@ struct FunctionKernel {
     tape.sweep(k.link.node, double{pull});
     detail::add_adjoints(parameters, p, tape, gradient);
     for (Index d = 0; d < columns; ++d) {
-      adjoint.a(0, d) += static_cast<T>(tape.adjoint(a[detail::unsign(d)].link.node));
-      adjoint.b(0, d) += static_cast<T>(tape.adjoint(b[detail::unsign(d)].link.node));
+      adjoint.a(0, d) += static_cast<T>(tape.adjoint(a[detail::to_size(d)].link.node));
+      adjoint.b(0, d) += static_cast<T>(tape.adjoint(b[detail::to_size(d)].link.node));
     }
   }
 };

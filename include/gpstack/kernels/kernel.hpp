@@ -3,12 +3,15 @@
 
 #include <concepts>
 #include <cstdint>
+#include <limits>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
-#include "gpstack/core/parameter_list.hpp"
 #include "gpstack/core/scales.hpp"
 #include "gpstack/core/scratch.hpp"
+#include "gpstack/parameters/parameter_list.hpp"
 
 namespace gpstack {
 
@@ -46,6 +49,25 @@ struct KernelStart {
   }
 };
 
+/// What a kernel says of itself, so that a method can ask what it needs and never test for a type. The defaults promise
+/// nothing, and stand for a kernel that has no `traits()`.
+struct KernelTraits {
+  /// How it is made from its `operands()`. A basic kernel has none.
+  enum class Form : std::uint8_t { basic, sum, product, selection, warp };
+  static constexpr int smooth = std::numeric_limits<int>::max();
+
+  /// k(a, b) depends on a − b alone.
+  bool stationary{};
+  /// How many times its functions can be differentiated, in mean square: up to `smooth`.
+  int derivatives{};
+  /// The order ν, if it is a Matérn kernel of the scaled distance; infinite for `RBF`. That settles its profile, its
+  /// spectral density, which goes as (2ν + |ω|²)^−(ν + D/2), and at half-whole orders its state-space form.
+  std::optional<double> matern_order{};
+  Form form{Form::basic};
+  /// The columns that a selection passes on.
+  std::vector<Index> columns{};
+};
+
 /// Two sets of features, with a point in each row. Entry (i, j) of their tile is k(aᵢ, bⱼ).
 template <Precision T>
 struct Pair {
@@ -81,7 +103,7 @@ concept KernelIn = requires(const K& kernel, View<const double> x, View<double> 
 
 /// `describe` gives the structure without values, as `parse_kernel` reads it. `feature_count` holds once the kernel is
 /// initialised. A kernel that only makes sense on the original columns may also have `for_hidden_inputs()`, which
-/// returns the kernel that takes its place in later layers.
+/// returns the kernel that takes its place in later layers. `traits()` and `operands()` are optional too.
 template <class K>
 concept Kernel = Visitable<K> && std::copy_constructible<K> && KernelIn<K, double> && KernelIn<K, float> &&
                  requires(K& kernel, const K& fixed, const KernelStart& start) {

@@ -17,6 +17,7 @@ struct Linear {
   Index columns{};
 
   void visit(const Visitor& visitor) { visitor("variance", variance, role::variance); }
+  static KernelTraits traits() { return {.derivatives = KernelTraits::smooth}; }
   static std::string describe() { return "linear"; }
   void initialize(const KernelStart& start) {
     columns = start.columns();

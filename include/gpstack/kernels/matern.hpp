@@ -13,6 +13,8 @@ namespace detail {
 template <int Order>
 struct MaternProfile {
   static constexpr std::string_view name = Order == 1 ? "matern12" : (Order == 3 ? "matern32" : "matern52");
+  static constexpr double order = Order / 2.0;
+  static constexpr int derivatives = Order / 2;
 
   template <class V>
   GPSTACK_INLINE V value(const V& r2) const {

@@ -21,6 +21,11 @@ class On {
   const AnyKernel& kernel() const { return kernel_; }
 
   void visit(const Visitor& visitor) { kernel_.visit(visitor.on(columns_)); }
+  std::vector<AnyKernel> operands() const { return {kernel_}; }
+  KernelTraits traits() const {
+    const KernelTraits inner = kernel_.traits();
+    return {inner.stationary, inner.derivatives, {}, KernelTraits::Form::selection, columns_};
+  }
   std::string describe() const {
     return detail::text("on(", detail::list_text(columns_), ", ", kernel_.describe(), ')');
   }
@@ -71,7 +76,7 @@ class On {
 
  private:
   Index width() const { return std::ssize(columns_); }
-  Index column(Index d) const { return columns_[detail::unsign(d)]; }
+  Index column(Index d) const { return columns_[detail::to_size(d)]; }
 
   View<const double> select(View<const double> x, View<double> chosen) const {
     for (Index d = 0; d < width(); ++d) std::copy_n(x.col(column(d)), x.rows, chosen.col(d));

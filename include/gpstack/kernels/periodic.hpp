@@ -27,15 +27,16 @@ struct Periodic {
     visitor("period", period, role::period);
     visitor("origin", origin, role::origin);
   }
+  static KernelTraits traits() { return {.stationary = true, .derivatives = KernelTraits::smooth}; }
   static std::string describe() { return "periodic"; }
   void initialize(const KernelStart& start) {
     const Index columns = start.columns();
     check_count(period, start.name("period"), columns, "input column");
     check_count(lengthscale, start.name("lengthscale"), columns, "input column");
     start.start_variance(variance);
-    // Twins differ by their periods, unless those are chosen for them.
-    const double twin = period.is_given() ? std::sqrt(detail::twin_factor(start.twin)) : 1;
-    lengthscale.start_at(Matrix::Constant(columns, 1, twin * std::sqrt(static_cast<double>(columns))));
+    // Identical terms of a sum differ by their periods, unless those are chosen for them.
+    const double factor = period.is_given() ? std::sqrt(detail::duplicate_factor(start.twin)) : 1;
+    lengthscale.start_at(Matrix::Constant(columns, 1, factor * std::sqrt(static_cast<double>(columns))));
     lengthscale.measure_in(1);
     if (!period.is_set()) {
       Matrix guess(columns, 1);

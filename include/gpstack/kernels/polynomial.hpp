@@ -28,6 +28,8 @@ struct Polynomial {
     visitor("offset", offset, {.sign = Role::Sign::non_negative});
     visitor("origin", origin, role::origin);
   }
+  static KernelTraits traits() { return {.derivatives = KernelTraits::smooth}; }
+  std::vector<detail::SettingValue> settings() { return {{degrees, &degree}}; }
   std::string describe() const { return detail::text("polynomial(degree=", degree, ')'); }
   void initialize(const KernelStart& start) {
     degrees.check(degree, start);
@@ -35,7 +37,7 @@ struct Polynomial {
     check_shape(offset, start.name("offset"), 1);
     Matrix unit = detail::dot_product_scales(start.scales);
     for (Index d = 0; d < unit.size(); ++d) unit(d) = std::sqrt(unit(d));
-    lengthscale.start_at(unit * std::sqrt(detail::twin_factor(start.twin)));
+    lengthscale.start_at(unit * std::sqrt(detail::duplicate_factor(start.twin)));
     lengthscale.measure_in(unit);
     start.start_variance(variance, std::pow(2.0, static_cast<double>(degree)));
     offset.start_at(1);

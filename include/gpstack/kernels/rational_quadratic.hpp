@@ -44,6 +44,7 @@ struct RationalQuadratic {
     visitor("alpha", alpha, {.sign = Role::Sign::positive, .lowest = 1e-4, .highest = 1e6});
     visitor("origin", origin, role::origin);
   }
+  static KernelTraits traits() { return {.stationary = true, .derivatives = KernelTraits::smooth}; }
   static std::string describe() { return "rational_quadratic"; }
   void initialize(const KernelStart& start) {
     detail::ScaledInputs::initialize(lengthscale, origin, start);

@@ -10,6 +10,8 @@ namespace detail {
 
 struct RbfProfile {
   static constexpr std::string_view name = "rbf";
+  static constexpr double order = std::numeric_limits<double>::infinity();
+  static constexpr int derivatives = KernelTraits::smooth;
 
   template <class V>
   GPSTACK_INLINE V value(const V& r2) const {

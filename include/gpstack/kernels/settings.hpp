@@ -22,17 +22,24 @@ struct Setting {
   }
 };
 
+/// A setting, and where one kernel keeps its value. A kernel lists them in `settings()`, for the parser.
+struct SettingValue {
+  Setting setting{};
+  Index* value{};
+};
+
 inline std::string list_text(const std::vector<Index>& values) {
   std::string items;
   for (const Index value : values) items += text(items.empty() ? "" : ", ", value);
   return text('[', items, ']');
 }
 
-/// 1, 1/4, 4, 1/16 ... for successive twins. From the tenth on they approach 4^±5, so all stay distinct and usable.
-inline double twin_factor(int twin) {
-  const int step = (twin + 1) / 2;
+/// 1, 1/4, 4, 1/16 ... for successive copies of a term. From the tenth on they approach 4^±5, so all stay distinct and
+/// usable.
+inline double duplicate_factor(int copy) {
+  const int step = (copy + 1) / 2;
   const double exponent = step <= 4 ? step : 5 - 4.0 / step;
-  return std::pow(4.0, twin % 2 == 0 ? exponent : -exponent);
+  return std::pow(4.0, copy % 2 == 0 ? exponent : -exponent);
 }
 
 /// `start_variance` for a list of variances, whose weights in k(x, x) are `typical`.

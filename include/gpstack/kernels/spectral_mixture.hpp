@@ -35,6 +35,8 @@ struct SpectralMixture {
     visitor("frequency", frequency, role::frequency);
     visitor("origin", origin, role::origin);
   }
+  static KernelTraits traits() { return {.stationary = true, .derivatives = KernelTraits::smooth}; }
+  std::vector<detail::SettingValue> settings() { return {{component_counts, &components}}; }
   std::string describe() const { return detail::text("spectral_mixture(components=", components, ')'); }
   void initialize(const KernelStart& start) {
     component_counts.check(components, start);
@@ -46,10 +48,10 @@ struct SpectralMixture {
     // Several variances also weigh the components against each other, so they are never redundant as a whole.
     variance.hold(components == 1 && !start.carries_variance && !variance.is_given());
 
-    const double twin = frequency.is_given() ? detail::twin_factor(start.twin) : 1;
+    const double factor = frequency.is_given() ? detail::duplicate_factor(start.twin) : 1;
     Matrix spreads(components, columns);
     for (Index d = 0; d < columns; ++d) view(spreads).col_range(d, 1).fill(start.scales.spread(d));
-    lengthscale.start_at(spreads * (start.lengthscale * twin));
+    lengthscale.start_at(spreads * (start.lengthscale * factor));
     lengthscale.measure_in(spreads);
     if (!frequency.is_set()) frequency.start_at(starting_frequencies(start));
     for (Index i = 0; i < spreads.size(); ++i) spreads(i) = 1 / (detail::two_pi * spreads(i));

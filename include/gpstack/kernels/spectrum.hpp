@@ -67,7 +67,7 @@ inline void fourier_transform(std::vector<std::complex<double>>& z) {
 inline constexpr Index bins_per_cycle = 4;
 
 /// |Σ weight · exp(−iωx)|², up to the Nyquist frequency of the series' median spacing. Each impulse
-/// is a weight, and its place in the series' span from 0 to 1.
+/// is a weight, and its position in the series' span from 0 to 1.
 inline std::vector<double> power_spectrum(const Series& series, const Series& impulses) {
   const double span = series.back().first - series.front().first;
   std::vector<double> gaps;
@@ -79,8 +79,8 @@ inline std::vector<double> power_spectrum(const Series& series, const Series& im
 
   const std::size_t cells = std::bit_ceil(4 * steps);
   std::vector<std::complex<double>> grid(cells * bins_per_cycle);
-  for (const auto& [weight, place] : impulses) {
-    const double position = place * static_cast<double>(cells);
+  for (const auto& [weight, at] : impulses) {
+    const double position = at * static_cast<double>(cells);
     const auto cell = static_cast<std::size_t>(position);
     const double beyond = position - static_cast<double>(cell);
     grid[cell] += weight * (1 - beyond);
@@ -100,17 +100,16 @@ inline std::vector<double> difference_spectrum(const Series& series) {
   Series steps;
   for (std::size_t i = 1; i < series.size(); ++i) {
     const double width = (series[i].first - series[i - 1].first) / span;
-    const double place = (series[i - 1].first - series.front().first) / span + width / 2;
-    steps.emplace_back((series[i].second - series[i - 1].second - rise * width) * (1 - std::cos(two_pi * place)),
-                       place);
+    const double at = (series[i - 1].first - series.front().first) / span + width / 2;
+    steps.emplace_back((series[i].second - series[i - 1].second - rise * width) * (1 - std::cos(two_pi * at)), at);
   }
   return power_spectrum(series, steps);
 }
 
 /// In cycles over the span: the top of the parabola through the amplitudes around bin k.
 inline double cycles_at_peak(const std::vector<double>& power, Index k) {
-  const double left = std::sqrt(power[unsign(k - 1)] / power[unsign(k)]);
-  const double right = std::sqrt(power[unsign(k + 1)] / power[unsign(k)]);
+  const double left = std::sqrt(power[to_size(k - 1)] / power[to_size(k)]);
+  const double right = std::sqrt(power[to_size(k + 1)] / power[to_size(k)]);
   const double bend = 2 - left - right;
   return (static_cast<double>(k) + (bend > 0 ? (right - left) / (2 * bend) : 0)) / bins_per_cycle;
 }
@@ -137,7 +136,7 @@ inline std::vector<double> spectral_peaks(const KernelStart& start, Index column
   Series ranked;
   std::vector<double> neighbours;
   for (Index k = 3 * bins_per_cycle / 2; k + 1 < bins; ++k) {
-    const double height = power[unsign(k)];
+    const double height = power[to_size(k)];
     const auto [near_first, near_last] = around(k, 2 * bins_per_cycle);
     if (!(height > rounding) || std::max_element(near_first, near_last) != power.begin() + k) continue;
     const auto [first, last] = around(k, std::clamp(k / 2, 6 * bins_per_cycle, 64 * bins_per_cycle));
@@ -155,7 +154,7 @@ inline std::vector<double> spectral_peaks(const KernelStart& start, Index column
 
 /// Peak number `rank`. Past the last, periods of one, a half, a third ... of `spread` stand in.
 inline double frequency_of_rank(const std::vector<double>& peaks, Index rank, double spread) {
-  return rank < std::ssize(peaks) ? peaks[unsign(rank)] : static_cast<double>(rank + 1) / spread;
+  return rank < std::ssize(peaks) ? peaks[to_size(rank)] : static_cast<double>(rank + 1) / spread;
 }
 
 }  // namespace gpstack::detail

@@ -17,7 +17,7 @@ struct ScaledInputs {
 
   static void initialize(Parameter& lengthscale, Parameter& origin, const KernelStart& start) {
     check_count(lengthscale, start.name("lengthscale"), start.columns(), "input column");
-    lengthscale.start_at(start.scales.spread * (start.lengthscale * twin_factor(start.twin)));
+    lengthscale.start_at(start.scales.spread * (start.lengthscale * duplicate_factor(start.twin)));
     lengthscale.measure_in(start.scales.spread);
     origin.mutable_value() = Matrix(start.scales.centre);
   }
@@ -132,6 +132,10 @@ struct Stationary {
     visitor("variance", variance, role::variance);
     visitor("lengthscale", lengthscale, role::length);
     visitor("origin", origin, role::origin);
+  }
+  static KernelTraits traits() {
+    if constexpr (requires { KernelTraits{true, P::derivatives, P::order}; }) return {true, P::derivatives, P::order};
+    return {.stationary = true};
   }
   std::string describe() const {
     if constexpr (requires { P::name; }) {

@@ -39,6 +39,8 @@ struct Warp {
     map.visit(visitor.enter("map"));
     kernel.visit(visitor.enter("kernel").on({}));
   }
+  std::vector<AnyKernel> operands() const { return {AnyKernel(kernel)}; }
+  static KernelTraits traits() { return {.form = KernelTraits::Form::warp}; }
   std::string describe() const { return detail::text("warp(", map.describe(), ", ", kernel.describe(), ')'); }
   void initialize(const KernelStart& start) {
     KernelStart inner = start;

@@ -156,7 +156,7 @@ inline std::optional<double> log_expectation_if_gentle(Curve l, double hint,
   return top + std::log(step * (sums[0] + sums[1])) - log_root_two_pi;
 }
 
-/// log E exp(l(z)) for z ~ N(0, 1). The integrand may peak near the belief, near the top of l (which `hint` may be
+/// log E exp(l(z)) for z ~ N(0, 1). The integrand may peak near the marginal, near the top of l (which `hint` may be
 /// close to), or at both. Unless it is empty, `visit` gets each node that counts and its share of the integral.
 inline double log_expectation(Curve l, double hint, const FunctionRef<void(double, double)>* visit, Scratch& scratch) {
   if (const std::optional<double> quick = log_expectation_if_gentle(l, hint, visit)) return *quick;

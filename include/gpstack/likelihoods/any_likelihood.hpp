@@ -38,15 +38,15 @@ struct LikelihoodHolder final : LikelihoodInterface {
     return layout;
   }
 
-  double term(Objective objective, double y, const Belief& belief, double weight, BeliefAdjoint adjoint,
+  double term(Objective objective, double y, const RowMarginal& marginal, double weight, MarginalAdjoint adjoint,
               Gradient gradient, Scratch& scratch) const override {
     if constexpr (HasTerm<L>) {
-      return likelihood.term(objective, y, belief, weight, adjoint, gradient, scratch);
+      return likelihood.term(objective, y, marginal, weight, adjoint, gradient, scratch);
     } else if (objective == Objective::predictive) {
-      return predictive_term(likelihood, y, belief, weight, adjoint, gradient, scratch);
+      return predictive_term(likelihood, y, marginal, weight, adjoint, gradient, scratch);
     } else {
       const auto formula = [&](const Site<Taped>& at) { return expected_log_density(likelihood, y, at); };
-      return differentiate(formula, belief, weight, adjoint, gradient, scratch);
+      return differentiate(formula, marginal, weight, adjoint, gradient, scratch);
     }
   }
 
@@ -70,7 +70,7 @@ struct LikelihoodHolder final : LikelihoodInterface {
   }
 
   void moments_backward(const Mixture& mixture, [[maybe_unused]] Index output, double mean_weight,
-                        double variance_weight, BeliefAdjoint first, Scratch& scratch) const override {
+                        double variance_weight, MarginalAdjoint first, Scratch& scratch) const override {
     if constexpr (HasMixtureMoments<L>) {
       likelihood.mixture_moments_backward(mixture, output, mean_weight, variance_weight, first, scratch);
     } else {

@@ -1,4 +1,4 @@
-// A likelihood's expectations under one belief: its closed form if it has one, and otherwise by quadrature.
+// A likelihood's expectations under one marginal: its closed form if it has one, and otherwise by quadrature.
 #pragma once
 
 #include <array>
@@ -34,9 +34,9 @@ Taped expected_log_density(const L& likelihood, double y, const Site<Taped>& at)
 
 /// log E p(y | f), from the formula for p. `visit` is as for `log_expectation`.
 template <Likelihood L>
-double integrate_density(const L& likelihood, double y, const Belief& belief,
+double integrate_density(const L& likelihood, double y, const RowMarginal& marginal,
                          const FunctionRef<void(double, double)>* visit, Scratch& scratch) {
-  const Site<double> at(belief, scratch);
+  const Site<double> at(marginal, scratch);
   const double deviation = std::sqrt(at.variance());
   const auto l = [&](double z) { return log_density_given(likelihood, y, at.mean() + deviation * z, at); };
   if (deviation > 0) return log_expectation(l, (y - at.mean()) / deviation, visit, scratch);
@@ -45,30 +45,30 @@ double integrate_density(const L& likelihood, double y, const Belief& belief,
 }
 
 template <Likelihood L>
-double log_expected_density(const L& likelihood, double y, const Belief& belief, Scratch& scratch) {
+double log_expected_density(const L& likelihood, double y, const RowMarginal& marginal, Scratch& scratch) {
   if constexpr (HasLogExpectedDensity<L>) {
-    return likelihood.log_expected_density(y, Site<double>(belief, scratch));
+    return likelihood.log_expected_density(y, Site<double>(marginal, scratch));
   } else {
-    return integrate_density(likelihood, y, belief, nullptr, scratch);
+    return integrate_density(likelihood, y, marginal, nullptr, scratch);
   }
 }
 
 /// The same, adding `weight` times its derivatives. One node at a time is on the tape, so that its length is bounded.
 template <Likelihood L>
-double predictive_term(const L& likelihood, double y, const Belief& belief, double weight, BeliefAdjoint adjoint,
-                       Gradient gradient, Scratch& scratch) {
+double predictive_term(const L& likelihood, double y, const RowMarginal& marginal, double weight,
+                       MarginalAdjoint adjoint, Gradient gradient, Scratch& scratch) {
   if constexpr (HasLogExpectedDensity<L>) {
     const auto formula = [&](const Site<Taped>& at) { return likelihood.log_expected_density(y, at); };
-    return differentiate(formula, belief, weight, adjoint, gradient, scratch);
+    return differentiate(formula, marginal, weight, adjoint, gradient, scratch);
   } else {
     const auto add_node = [&](double z, double share) {
       const auto formula = [&](const Site<Taped>& at) {
         return log_density_given(likelihood, y, latent_at(at, z), at);
       };
-      differentiate(formula, belief, weight * share, adjoint, gradient, scratch);
+      differentiate(formula, marginal, weight * share, adjoint, gradient, scratch);
     };
     const FunctionRef<void(double, double)> visit(add_node);
-    return integrate_density(likelihood, y, belief, &visit, scratch);
+    return integrate_density(likelihood, y, marginal, &visit, scratch);
   }
 }
 
@@ -93,22 +93,24 @@ void for_moment_nodes(const L& likelihood, const Site<double>& at, Scratch& scra
 }
 
 /// Nodes would be lost in the rounding of f, and every link is straight at this scale.
-inline bool is_pointlike(const Belief& belief) { return std::sqrt(*belief.variance) <= 1e-7 * std::abs(*belief.mean); }
-
-template <Likelihood L>
-double link_slope(const L& likelihood, const Belief& belief, Scratch& scratch) {
-  return moments_given(likelihood, Dual{*belief.mean, {1}}, Site<Dual>(belief, scratch)).mean.link.slope;
+inline bool is_pointlike(const RowMarginal& marginal) {
+  return std::sqrt(*marginal.variance) <= 1e-7 * std::abs(*marginal.mean);
 }
 
 template <Likelihood L>
-Moments<double> expected_moments(const L& likelihood, const Belief& belief, Scratch& scratch) {
-  const Site<double> at(belief, scratch);
+double link_slope(const L& likelihood, const RowMarginal& marginal, Scratch& scratch) {
+  return moments_given(likelihood, Dual{*marginal.mean, {1}}, Site<Dual>(marginal, scratch)).mean.link.slope;
+}
+
+template <Likelihood L>
+Moments<double> expected_moments(const L& likelihood, const RowMarginal& marginal, Scratch& scratch) {
+  const Site<double> at(marginal, scratch);
   if constexpr (HasExpectedMoments<L>) {
     return likelihood.expected_moments(at);
   } else {
     const Conditional<double> centre = moments_given(likelihood, at.mean(), at);
-    if (is_pointlike(belief)) {
-      return {centre.mean, std::pow(link_slope(likelihood, belief, scratch), 2) * at.variance(), centre.variance};
+    if (is_pointlike(marginal)) {
+      return {centre.mean, std::pow(link_slope(likelihood, marginal, scratch), 2) * at.variance(), centre.variance};
     }
     Moments<double> sums;
     for_moment_nodes(likelihood, at, scratch, [&](double z, double weight) {
@@ -133,35 +135,35 @@ struct MomentWeights {
 };
 
 template <Likelihood L>
-void expected_moments_backward(const L& likelihood, const Belief& belief, const MomentWeights& weights,
-                               BeliefAdjoint adjoint, Scratch& scratch) {
+void expected_moments_backward(const L& likelihood, const RowMarginal& marginal, const MomentWeights& weights,
+                               MarginalAdjoint adjoint, Scratch& scratch) {
   if constexpr (HasExpectedMoments<L>) {
     const auto formula = [&](const Site<Taped>& at) {
       const Moments<Taped> y = likelihood.expected_moments(at);
       return weights(y.mean, y.epistemic + y.aleatoric);
     };
-    differentiate(formula, belief, 1, adjoint, {}, scratch);
+    differentiate(formula, marginal, 1, adjoint, {}, scratch);
   } else {
     const auto add_node = [&](double z, double weight) {
       const auto formula = [&](const Site<Taped>& at) {
         const Conditional<Taped> y = moments_given(likelihood, latent_at(at, z), at);
         return weights(y.mean, y.variance);
       };
-      differentiate(formula, belief, weight, adjoint, {}, scratch);
+      differentiate(formula, marginal, weight, adjoint, {}, scratch);
     };
-    if (is_pointlike(belief)) {
+    if (is_pointlike(marginal)) {
       add_node(0, 1);
-      *adjoint.variance += weights.variance_weight * std::pow(link_slope(likelihood, belief, scratch), 2);
+      *adjoint.variance += weights.variance_weight * std::pow(link_slope(likelihood, marginal, scratch), 2);
     } else {
-      for_moment_nodes(likelihood, Site<double>(belief, scratch), scratch, add_node);
+      for_moment_nodes(likelihood, Site<double>(marginal, scratch), scratch, add_node);
     }
   }
 }
 
 /// E P(Y ≤ y | f)
 template <Likelihood L>
-double expected_cdf(const L& likelihood, double y, const Belief& belief, Scratch& scratch) {
-  const Site<double> at(belief, scratch);
+double expected_cdf(const L& likelihood, double y, const RowMarginal& marginal, Scratch& scratch) {
+  const Site<double> at(marginal, scratch);
   if constexpr (HasExpectedCdf<L>) {
     return likelihood.expected_cdf(y, at);
   } else {

@@ -40,21 +40,21 @@ struct Gaussian {
     return {.scales = start.scales};
   }
 
-  double term(Objective objective, double y, const detail::Belief& belief, double weight, detail::BeliefAdjoint adjoint,
-              Gradient gradient, Scratch& scratch) const {
-    // The belief's variance adds to the squared residual in the ELBO, and to the noise in the predictive density.
+  double term(Objective objective, double y, const detail::RowMarginal& marginal, double weight,
+              detail::MarginalAdjoint adjoint, Gradient gradient, Scratch& scratch) const {
+    // The marginal's variance adds to the squared residual in the ELBO, and to the noise in the predictive density.
     const bool elbo = objective == Objective::elbo;
-    const double residual = y - *belief.mean;
-    const double total = noise(Site<double>(belief, scratch)) + (elbo ? 0 : *belief.variance);
+    const double residual = y - *marginal.mean;
+    const double total = noise(Site<double>(marginal, scratch)) + (elbo ? 0 : *marginal.variance);
     if (total == 0) {
       detail::fail("likelihood.variance is 0, where this model's objective is not finite; give a value above zero");
     }
     const double precision = 1 / total;
-    const double misfit = (residual * residual + (elbo ? *belief.variance : 0)) * precision;
+    const double misfit = (residual * residual + (elbo ? *marginal.variance : 0)) * precision;
     const double noise_slope = 0.5 * weight * precision * (misfit - 1);
     *adjoint.mean += weight * precision * residual;
     *adjoint.variance += elbo ? -0.5 * weight * precision : noise_slope;
-    gradient(variance, belief.column) += factor(belief.column) * noise_slope;
+    gradient(variance, marginal.column) += factor(marginal.column) * noise_slope;
     return -0.5 * (misfit + std::log(total)) - detail::log_root_two_pi;
   }
 
@@ -71,7 +71,7 @@ struct Gaussian {
     const double added = noise(Site<double>(mixture.first, scratch));
     const std::span parts = scratch.array<detail::WeightedGaussian>(mixture.components);
     for (Index c = 0; c < mixture.components; ++c) {
-      parts[detail::unsign(c)] = {1, *mixture[c].mean, std::sqrt(*mixture[c].variance + added)};
+      parts[detail::to_size(c)] = {1, *mixture[c].mean, std::sqrt(*mixture[c].variance + added)};
     }
     return detail::GaussianMixture(parts);
   }

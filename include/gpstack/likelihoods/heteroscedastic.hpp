@@ -125,7 +125,7 @@ struct Heteroscedastic {
 
  private:
   static constexpr double reach = 6.5;
-  /// It resolves the belief about g, the density's dependence on g, and a peak that has moved by `shift`.
+  /// It resolves the marginal of g, the density's dependence on g, and a peak that has moved by `shift`.
   static double step_for(double tau, double shift) { return 0.8 / std::sqrt(1 + tau * (shift + 3.5 * tau)); }
 };
 

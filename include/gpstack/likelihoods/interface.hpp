@@ -8,14 +8,13 @@
 
 #include "gpstack/core/autodiff.hpp"
 #include "gpstack/core/erased.hpp"
-#include "gpstack/core/parameter_list.hpp"
 #include "gpstack/core/scales.hpp"
 #include "gpstack/core/scratch.hpp"
+#include "gpstack/parameters/parameter_list.hpp"
 
 namespace gpstack {
 
-/// What a likelihood learns of its task. As for a kernel, `initialize` may be called again, and keeps values that are
-/// set.
+/// What a likelihood learns of its task. Its `initialize` may be called again, and keeps values that are set.
 struct LikelihoodStart {
   /// Rows of the targets that include each column's largest; none when a model is loaded. NaN is a missing value.
   Matrix targets{};
@@ -67,8 +66,8 @@ struct Curvature {
 
 namespace detail {
 
-/// One target of one row, and the independent Gaussian beliefs about its latents: entry k is at [k · stride].
-struct Belief {
+/// One target of one row, and the independent Gaussian marginals of its latents: entry k is at [k · stride].
+struct RowMarginal {
   const double* mean{};
   const double* variance{};
   Index stride{};
@@ -79,22 +78,22 @@ struct Belief {
   std::uint64_t key{};
 };
 
-/// Laid out as the belief. Adjoints are added.
-struct BeliefAdjoint {
+/// Laid out as the marginal. Adjoints are added.
+struct MarginalAdjoint {
   double* mean{};
   double* variance{};
 };
 
-/// An equal mixture of beliefs, which is what a deep GP predicts. Component c is `first` moved on by c entries.
+/// An equal mixture of marginals, which is what a deep GP predicts. Component c is `first` moved on by c entries.
 struct Mixture {
-  Belief first{};
+  RowMarginal first{};
   Index components{1};
 
-  Belief operator[](Index c) const {
-    Belief belief = first;
-    belief.mean += c;
-    belief.variance += c;
-    return belief;
+  RowMarginal operator[](Index c) const {
+    RowMarginal marginal = first;
+    marginal.mean += c;
+    marginal.variance += c;
+    return marginal;
   }
 };
 
@@ -123,13 +122,14 @@ struct LikelihoodInterface {
   virtual LatentLayout initialize(const LikelihoodStart&) = 0;
 
   /// One target's term of the objective. Adds `weight` times its derivatives to the adjoint and the gradient.
-  virtual double term(Objective, double y, const Belief&, double weight, BeliefAdjoint, Gradient, Scratch&) const = 0;
+  virtual double term(Objective, double y, const RowMarginal&, double weight, MarginalAdjoint, Gradient,
+                      Scratch&) const = 0;
 
   /// Of each output of the column. The mixture's spread of means counts as epistemic.
   virtual void moments(const Mixture&, std::span<Moments<double>> out, Scratch&) const = 0;
   /// Adds the derivatives of mean_weight · E y + variance_weight · Var y, for one output of the column.
   virtual void moments_backward(const Mixture&, Index output, double mean_weight, double variance_weight,
-                                BeliefAdjoint first, Scratch&) const = 0;
+                                MarginalAdjoint first, Scratch&) const = 0;
   /// log of the mean density over the components.
   virtual double log_density(double y, const Mixture&, Scratch&) const = 0;
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <concepts>
-#include <span>
 
 #include "gpstack/likelihoods/site.hpp"
 
@@ -28,7 +27,7 @@ template <class L>
 concept HasCdf =
     requires(const L& l) { l.cdf(0.0, 0.0); } || requires(const L& l, const Site<double>& at) { l.cdf(0.0, 0.0, at); };
 
-// Closed forms over one belief, which replace the quadrature.
+// Closed forms over one marginal, which replace the quadrature.
 
 template <class L>
 concept HasExpectedLogDensity = requires(const L& l, const Site<Taped>& at) { l.expected_log_density(0.0, at); };

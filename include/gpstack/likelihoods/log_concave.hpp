@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <concepts>
 
 #include "gpstack/likelihoods/adaptive.hpp"
 #include "gpstack/likelihoods/site.hpp"

@@ -1,4 +1,4 @@
-// The logistic function σ(f) = 1 / (1 + exp(−f)) under a Gaussian belief.
+// The logistic function σ(f) = 1 / (1 + exp(−f)) under a Gaussian marginal.
 #pragma once
 
 #include <algorithm>

@@ -13,14 +13,14 @@
 
 namespace gpstack::detail {
 
-/// One belief's logits at a draw of standard normals, and their softmax. It lives in the caller's frame.
+/// One marginal's logits at a draw of standard normals, and their softmax. It lives in the caller's frame.
 class Logits {
  public:
   Logits(Index classes, Scratch& scratch) : classes_(scratch.array<Class>(classes)) {}
 
-  void believe(const Belief& belief) {
-    stride_ = belief.stride;
-    for (Index k = 0; k < size(); ++k) at(k) = {belief.mean[k * stride_], std::sqrt(belief.variance[k * stride_])};
+  void take(const RowMarginal& marginal) {
+    stride_ = marginal.stride;
+    for (Index k = 0; k < size(); ++k) at(k) = {marginal.mean[k * stride_], std::sqrt(marginal.variance[k * stride_])};
   }
   void draw(const double* z) {
     z_ = z;
@@ -47,7 +47,7 @@ class Logits {
       one.deviation_adjoint *= factor;
     }
   }
-  void flush(BeliefAdjoint adjoint) const {
+  void flush(MarginalAdjoint adjoint) const {
     for (Index k = 0; k < size(); ++k) {
       adjoint.mean[k * stride_] += at(k).mean_adjoint;
       if (at(k).deviation > 0) adjoint.variance[k * stride_] += 0.5 * at(k).deviation_adjoint / at(k).deviation;
@@ -64,7 +64,7 @@ class Logits {
   };
 
   Index size() const { return std::ssize(classes_); }
-  Class& at(Index k) const { return classes_[unsign(k)]; }
+  Class& at(Index k) const { return classes_[to_size(k)]; }
   double logit(Index k) const { return at(k).mean + at(k).deviation * z_[k]; }
 
   std::span<Class> classes_;

@@ -7,7 +7,7 @@
 #include <concepts>
 #include <limits>
 
-#include "gpstack/core/priors.hpp"
+#include "gpstack/parameters/priors.hpp"
 
 namespace gpstack::detail {
 
@@ -66,7 +66,7 @@ inline const std::array<Node, 19>& normal_rule() {
 }
 
 /// Calls visit(x, weight) for x ~ N(mean, deviation²), to integrate a function that bends within `width` of x = 0 (its
-/// singularities are at ±i width). Under a wide belief the nodes are x = deviation · asinh(grade · sinh u) for even
+/// singularities are at ±i width). Under a wide marginal the nodes are x = deviation · asinh(grade · sinh u) for even
 /// steps of u, which closes in on the bend geometrically.
 template <std::invocable<double, double> Visit>
 void for_graded_nodes(double mean, double deviation, double width, const Visit& visit) {

@@ -16,7 +16,7 @@ struct TapedRead {
 };
 
 struct Recording {
-  BeliefAdjoint adjoint{};
+  MarginalAdjoint adjoint{};
   /// Null when the parameters count as constants.
   Gradient gradient{};
   Scratch* scratch{};
@@ -31,12 +31,12 @@ struct Recording {
 
 }  // namespace detail
 
-/// One target of one row: the parameters of its column, and the Gaussian beliefs about its latents.
+/// One target of one row: the parameters of its column, and the Gaussian marginals of its latents.
 template <Differentiable S>
 class Site {
  public:
-  Site(const detail::Belief& belief, Scratch& scratch, detail::Recording* recording = nullptr)
-      : belief_(belief), scratch_(&scratch), recording_(recording) {}
+  Site(const detail::RowMarginal& marginal, Scratch& scratch, detail::Recording* recording = nullptr)
+      : belief_(marginal), scratch_(&scratch), recording_(recording) {}
 
   /// The parameter's value for this column.
   S operator()(const Parameter& parameter) const {
@@ -46,15 +46,15 @@ class Site {
     }
     return parameter(column());
   }
-  S mean(Index latent = 0) const { return read(belief_.mean, &detail::BeliefAdjoint::mean, latent); }
-  S variance(Index latent = 0) const { return read(belief_.variance, &detail::BeliefAdjoint::variance, latent); }
+  S mean(Index latent = 0) const { return read(belief_.mean, &detail::MarginalAdjoint::mean, latent); }
+  S variance(Index latent = 0) const { return read(belief_.variance, &detail::MarginalAdjoint::variance, latent); }
   double known_noise() const { return belief_.known_noise; }
   Index column() const { return belief_.column; }
   /// For temporaries. Open no frame around a read of this site.
   Scratch& scratch() const { return *scratch_; }
 
  private:
-  S read(const double* values, [[maybe_unused]] double* detail::BeliefAdjoint::* adjoints, Index latent) const {
+  S read(const double* values, [[maybe_unused]] double* detail::MarginalAdjoint::* adjoints, Index latent) const {
     const Index entry = latent * belief_.stride;
     if constexpr (std::same_as<S, detail::Taped>) {
       return recording_->read(values[entry], recording_->adjoint.*adjoints + entry);
@@ -63,7 +63,7 @@ class Site {
     }
   }
 
-  detail::Belief belief_;
+  detail::RowMarginal belief_;
   Scratch* scratch_;
   detail::Recording* recording_;
 };
@@ -72,13 +72,13 @@ namespace detail {
 
 /// The value of formula(site). Adds `weight` times its derivatives to the adjoint and the gradient.
 template <std::invocable<const Site<Taped>&> Formula>
-double differentiate(const Formula& formula, const Belief& belief, double weight, BeliefAdjoint adjoint,
+double differentiate(const Formula& formula, const RowMarginal& marginal, double weight, MarginalAdjoint adjoint,
                      Gradient gradient, Scratch& scratch) {
   const Scratch::Frame frame(scratch);
   Tape& tape = scratch.tape();
   tape.clear();
   Recording recording{adjoint, gradient, &scratch};
-  const Taped result = formula(Site<Taped>(belief, scratch, &recording));
+  const Taped result = formula(Site<Taped>(marginal, scratch, &recording));
   tape.sweep(result.link.node, weight);
   for (const TapedRead* read = recording.last; read != nullptr; read = read->previous) {
     *read->adjoint += tape.adjoint(read->node);

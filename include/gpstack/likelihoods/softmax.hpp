@@ -53,16 +53,16 @@ struct Softmax {
   }
 
   /// The derivatives are exact for the draws of the key. The log of a mean is biased by few draws, so it takes more.
-  double term(Objective objective, double y, const detail::Belief& belief, double weight, detail::BeliefAdjoint adjoint,
-              Gradient, Scratch& scratch) const {
+  double term(Objective objective, double y, const detail::RowMarginal& marginal, double weight,
+              detail::MarginalAdjoint adjoint, Gradient, Scratch& scratch) const {
     const bool elbo = objective == Objective::elbo;
     const auto label = static_cast<Index>(y);
     const Scratch::Frame frame(scratch);
     const View<double> z = scratch.matrix<double>(draws.rows(), elbo ? 4 : 16);
     const auto count = static_cast<double>(z.cols);
-    detail::draw_in_fours(z, belief.key);
+    detail::draw_in_fours(z, marginal.key);
     detail::Logits logits(draws.rows(), scratch);
-    logits.believe(belief);
+    logits.take(marginal);
     // The predictive objective weighs each draw by its probability, relative to the largest so far.
     double top = -detail::unbounded;
     double total = 0;
@@ -90,7 +90,7 @@ struct Softmax {
     for_draws(mixture, scratch, [&](const detail::Logits& logits, Index, bool) {
       const double share = 1 / ++count;
       for (Index k = 0; k < draws.rows(); ++k) {
-        Moments<double>& y = out[detail::unsign(k)];
+        Moments<double>& y = out[detail::to_size(k)];
         const double p = logits.probability(k);
         const double step = p - y.mean;
         y.mean += share * step;
@@ -103,7 +103,7 @@ struct Softmax {
 
   /// The variance of a class's indicator is p (1 − p), so both weights act through its probability p.
   void mixture_moments_backward(const detail::Mixture& mixture, Index output, double mean_weight,
-                                double variance_weight, detail::BeliefAdjoint first, Scratch& scratch) const {
+                                double variance_weight, detail::MarginalAdjoint first, Scratch& scratch) const {
     const double p = std::exp(mixture_log_density(static_cast<double>(output), mixture, scratch));
     const double weight = (mean_weight + variance_weight * (1 - 2 * p)) / draws_in(mixture);
     for_draws(mixture, scratch, [&](detail::Logits& logits, Index c, bool last) {
@@ -144,7 +144,7 @@ struct Softmax {
     detail::Logits logits(draws.rows(), scratch);
     const Index each = draws_each(mixture);
     for (Index c = 0; c < mixture.components; ++c) {
-      logits.believe(mixture[c]);
+      logits.take(mixture[c]);
       for (Index j = 0; j < each; ++j) {
         logits.draw(view(draws).col((c * each + j) % prediction_draws));
         visit(logits, c, j + 1 == each);

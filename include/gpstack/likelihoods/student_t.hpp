@@ -34,7 +34,7 @@ inline double robust_spread(const LikelihoodStart& start, Index column) {
 }  // namespace detail
 
 /// y = f + scale · t, where t has Student's distribution. That is y ~ N(f, scale² / λ) with λ ~ Gamma(ν / 2, ν / 2), so
-/// predictions integrate over λ, which stays accurate however narrow the likelihood is against the belief.
+/// predictions integrate over λ, which stays accurate however narrow the likelihood is against the marginal.
 struct StudentT {
   /// Each is one for all target columns, or one for each.
   Parameter scale{};
@@ -75,7 +75,7 @@ struct StudentT {
       const double inverse = 1 / (1 + x * x);
       sums.value += weight * (x * x < 1e-4 ? std::log1p(x * x) : std::log(1 + x * x));
       sums.first += weight * 2 * x * inverse;
-      // Under a wide belief the second derivative cancels, and Stein's identity gives its mean from the first.
+      // Under a wide marginal the second derivative cancels, and Stein's identity gives its mean from the first.
       sums.second += weight * 2 * inverse * (v > 1 ? x * (x - m) / v : (1 - x * x) * inverse);
     });
     const S misfit = sums.value + slope_in(mean, sums.first) + slope_in(variance, 0.5 * sums.second);

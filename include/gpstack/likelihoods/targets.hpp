@@ -86,10 +86,10 @@ Scales probe_link(const L& likelihood, const Scales& targets) {
   Scales scales = Scales::standard(targets.size());
   for (Index j = 0; j < targets.size(); ++j) {
     const double zero = 0;
-    const Belief belief{.mean = &zero, .variance = &zero, .column = j};
+    const RowMarginal marginal{.mean = &zero, .variance = &zero, .column = j};
     const auto link = [&](double f) {
       if constexpr (HasMoments<L, double>) {
-        return moments_given(likelihood, f, Site<double>(belief, scratch)).mean;
+        return moments_given(likelihood, f, Site<double>(marginal, scratch)).mean;
       } else {
         return likelihood.expected_moments(Site<double>({.mean = &f, .variance = &zero, .column = j}, scratch)).mean;
       }

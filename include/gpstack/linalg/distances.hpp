@@ -1,7 +1,7 @@
 // Squared distances between two sets of rows, and their backward pass.
 #pragma once
 
-#include "gpstack/linalg/pack.hpp"
+#include "gpstack/simd/pack.hpp"
 
 namespace gpstack::detail {
 

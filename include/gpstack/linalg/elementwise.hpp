@@ -1,7 +1,7 @@
 // The passes over a tile that go between products.
 #pragma once
 
-#include "gpstack/linalg/pack.hpp"
+#include "gpstack/simd/pack.hpp"
 
 namespace gpstack::detail {
 

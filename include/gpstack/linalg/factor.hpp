@@ -28,10 +28,10 @@ class Factor : public Panels<T, Shape::lower> {
   /// False if a pivot is lost in rounding. Each tile is one task, which waits only for the tiles that it reads; those
   /// come earlier in the order, so they have been started, and no thread idles at a barrier.
   [[nodiscard]] bool factorise(Workers& workers) {
-    std::vector<std::atomic<Index>> finished(unsign(count()));
+    std::vector<std::atomic<Index>> finished(to_size(count()));
     std::atomic<bool> failed{false};
     const auto await = [&](Index p, Index tiles) {
-      wait_until([&] { return finished[unsign(p)] >= tiles || failed; });
+      wait_until([&] { return finished[to_size(p)] >= tiles || failed; });
       return !failed;
     };
     workers.run(TileIndex::total(count()), parallel_operations() / 3, [&](Index task, Scratch&) {
@@ -44,7 +44,7 @@ class Factor : public Panels<T, Shape::lower> {
                   {.scale = -1, .accumulate = true, .transposed = true, .result = p == q ? Shape::lower : Shape::full});
       if (p == q && !cholesky(target, floors)) failed = true;
       if (p != q && await(q, q + 1)) detail::solve_rows<T>(target, tile(q, q));
-      finished[unsign(p)] = q + 1;
+      finished[to_size(p)] = q + 1;
     });
     return !failed;
   }

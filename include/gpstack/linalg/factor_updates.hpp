@@ -15,8 +15,8 @@ std::optional<Factor<T>> with_rows(const Factor<T>& old, View<T> added) {
   const Index n = old.size();
   const View<T> cross = added.col_range(0, n);
   const View<T> corner = added.col_range(n, added.rows);
-  std::vector<T> floors(unsign(added.rows));
-  for (Index i = 0; i < added.rows; ++i) floors[unsign(i)] = pivot_tolerance<T>(added.cols) * corner(i, i);
+  std::vector<T> floors(to_size(added.rows));
+  for (Index i = 0; i < added.rows; ++i) floors[to_size(i)] = pivot_tolerance<T>(added.cols) * corner(i, i);
   old.solve_rows(cross);
   multiply<T>(corner, cross, cross, {.scale = -1, .accumulate = true, .transposed = true});
   if (!cholesky(corner, floors.data())) return std::nullopt;
@@ -38,8 +38,8 @@ std::optional<Factor<T>> with_rows(const Factor<T>& old, View<T> added) {
 template <Precision T>
 Factor<T> without_row(const Factor<T>& old, Index removed) {
   Factor<T> factor(old.size() - 1);
-  std::vector<T> cosines(unsign(factor.size()));
-  std::vector<T> sines(unsign(factor.size()));
+  std::vector<T> cosines(to_size(factor.size()));
+  std::vector<T> sines(to_size(factor.size()));
   for (Index p = 0; p < factor.count(); ++p) {
     const Range rows = factor.rows(p);
     const View<T> panel = factor.panel(p);
@@ -65,8 +65,8 @@ Factor<T> without_row(const Factor<T>& old, Index removed) {
         auto x = strip.load(spare + first_row);
         for (Index j = first; j < end; ++j) {
           const auto column = strip.load(panel.col(j) + first_row);
-          strip.store(panel.col(j) + first_row, fma(column, cosines[unsign(j)], x * sines[unsign(j)]));
-          x = fma(column, -sines[unsign(j)], x * cosines[unsign(j)]);
+          strip.store(panel.col(j) + first_row, fma(column, cosines[to_size(j)], x * sines[to_size(j)]));
+          x = fma(column, -sines[to_size(j)], x * cosines[to_size(j)]);
         }
         strip.store(spare + first_row, x);
       });
@@ -75,8 +75,8 @@ Factor<T> without_row(const Factor<T>& old, Index removed) {
     for (Index i = kept; i < rows.count; ++i) {
       const Index j = rows.first + i;
       const T length = std::hypot(panel(i, j), spare[i]);
-      cosines[unsign(j)] = panel(i, j) / length;
-      sines[unsign(j)] = spare[i] / length;
+      cosines[to_size(j)] = panel(i, j) / length;
+      sines[to_size(j)] = spare[i] / length;
       rotate(i, j, j + 1);
     }
   }

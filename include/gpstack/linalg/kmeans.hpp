@@ -44,7 +44,7 @@ inline std::vector<Index> representative_rows(const Matrix& x, Index count, std:
   std::vector<Index> rows = spread_rows(x, count, {}, key);
   if (std::ssize(rows) < count) return rows;
   Matrix centres = rows_of(x, rows);
-  std::vector<Index> cluster(unsign(x.rows()));
+  std::vector<Index> cluster(to_size(x.rows()));
   Vector distance(x.rows());
   Workers workers;
   for (int iteration = 0; iteration < 10; ++iteration) {
@@ -53,7 +53,7 @@ inline std::vector<Index> representative_rows(const Matrix& x, Index count, std:
       for (const Index c : cluster) sizes(c) += 1;
       for (Index d = 0; d < x.cols(); ++d) {
         for (const Index c : cluster) centres(c, d) = 0;
-        for (Index i = 0; i < x.rows(); ++i) centres(cluster[unsign(i)], d) += x(i, d) / sizes(cluster[unsign(i)]);
+        for (Index i = 0; i < x.rows(); ++i) centres(cluster[to_size(i)], d) += x(i, d) / sizes(cluster[to_size(i)]);
       }
     }
     workers.run(divide_up(x.rows(), block), product_of(x.rows(), count, 3 * x.cols() + 20), [&](Index b, Scratch& s) {
@@ -68,16 +68,16 @@ inline std::vector<Index> representative_rows(const Matrix& x, Index count, std:
       for (Index i = 0; i < size; ++i) {
         Index best = 0;
         while (tie * r2(i, best) > distance(first + i)) ++best;
-        cluster[unsign(first + i)] = best;
+        cluster[to_size(first + i)] = best;
       }
     });
   }
   Vector least = Vector::Constant(count, std::numeric_limits<double>::infinity());
   for (Index i = 0; i < x.rows(); ++i) {
-    const Index c = cluster[unsign(i)];
+    const Index c = cluster[to_size(i)];
     if (!(distance(i) < tie * least(c))) continue;
     least(c) = distance(i);
-    rows[unsign(c)] = i;
+    rows[to_size(c)] = i;
   }
   return rows;
 }

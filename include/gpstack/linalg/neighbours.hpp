@@ -51,8 +51,8 @@ inline std::vector<NeighbourPair> nearest_pairs(const Matrix& x, Index most) {
 
 /// The rows in order of their keys. Rows with equal keys come in a random order.
 inline std::vector<Index> sorted_rows(View<const double> keys) {
-  std::vector<Index> rows(unsign(keys.rows));
-  for (Index i = 0; i < keys.rows; ++i) rows[unsign(i)] = permuted(i, keys.rows, 0);
+  std::vector<Index> rows(to_size(keys.rows));
+  for (Index i = 0; i < keys.rows; ++i) rows[to_size(i)] = permuted(i, keys.rows, 0);
   std::stable_sort(rows.begin(), rows.end(), [keys](Index a, Index b) { return keys(a, 0) < keys(b, 0); });
   return rows;
 }

@@ -38,7 +38,7 @@ class Panels {
   Range rows(Index p) const { return Range::piece(p, tile_size<T>, size_); }
 
   View<T> panel(Index p) {
-    return {memory_.get() + starts_[unsign(p)], rows(p).count, width(p), padded<T>(rows(p).count)};
+    return {memory_.get() + starts_[to_size(p)], rows(p).count, width(p), padded<T>(rows(p).count)};
   }
   View<const T> panel(Index p) const { return const_cast<Panels&>(*this).panel(p); }
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "gpstack/core/scratch.hpp"
-#include "gpstack/linalg/pack.hpp"
+#include "gpstack/simd/pack.hpp"
 
 namespace gpstack::detail {
 

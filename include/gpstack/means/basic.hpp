@@ -110,3 +110,6 @@ struct LinearMean {
 };
 
 }  // namespace gpstack
+
+/// The one list of means, which is read as that of the kernels is.
+#define GPSTACK_FOR_EACH_MEAN(X) X(ZeroMean) X(ConstantMean) X(LinearMean)

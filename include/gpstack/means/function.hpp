@@ -4,11 +4,10 @@
 #include <concepts>
 #include <span>
 #include <string>
-#include <type_traits>
 #include <vector>
 
-#include "gpstack/kernels/formula.hpp"
 #include "gpstack/means/mean.hpp"
+#include "gpstack/parameters/formula.hpp"
 
 namespace gpstack {
 
@@ -37,9 +36,9 @@ struct FunctionMean {
     const std::span<double> row = scratch.array<double>(x.cols);
     const std::span<double> outputs = scratch.array<double>(f.cols);
     for (Index i = 0; i < x.rows; ++i) {
-      for (Index d = 0; d < x.cols; ++d) row[detail::unsign(d)] = x(i, d);
+      for (Index d = 0; d < x.cols; ++d) row[detail::to_size(d)] = x(i, d);
       evaluate(row, p, outputs);
-      for (Index o = 0; o < f.cols; ++o) f(i, o) += outputs[detail::unsign(o)];
+      for (Index o = 0; o < f.cols; ++o) f(i, o) += outputs[detail::to_size(o)];
     }
   }
 
@@ -52,14 +51,14 @@ struct FunctionMean {
     for (Index i = 0; i < x.rows; ++i) {
       tape.clear();
       detail::record_inputs(p, tape);
-      for (Index d = 0; d < x.cols; ++d) row[detail::unsign(d)] = detail::taped(tape, x(i, d));
+      for (Index d = 0; d < x.cols; ++d) row[detail::to_size(d)] = detail::taped(tape, x(i, d));
       evaluate(row, p, outputs);
       detail::Taped total;
-      for (Index o = 0; o < df.cols; ++o) total += outputs[detail::unsign(o)] * df(i, o);
+      for (Index o = 0; o < df.cols; ++o) total += outputs[detail::to_size(o)] * df(i, o);
       tape.sweep(total.link.node, 1);
       detail::add_adjoints(parameters, p, tape, gradient);
       if (!dx) continue;
-      for (Index d = 0; d < x.cols; ++d) dx(i, d) += tape.adjoint(row[detail::unsign(d)].link.node);
+      for (Index d = 0; d < x.cols; ++d) dx(i, d) += tape.adjoint(row[detail::to_size(d)].link.node);
     }
   }
 

@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "gpstack/core/erased.hpp"
-#include "gpstack/core/parameter_list.hpp"
 #include "gpstack/core/scales.hpp"
 #include "gpstack/core/scratch.hpp"
+#include "gpstack/parameters/parameter_list.hpp"
 
 namespace gpstack {
 

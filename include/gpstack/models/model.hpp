@@ -1,51 +1,77 @@
 // The verbs that every model answers.
 #pragma once
 
-#include <memory>
 #include <ostream>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "gpstack/inference/common/inference.hpp"
+#include "gpstack/inference/common/parameter_access.hpp"
 #include "gpstack/likelihoods/any_likelihood.hpp"
-#include "gpstack/models/parameter_access.hpp"
-#include "gpstack/models/predict.hpp"
+#include "gpstack/predict/scores.hpp"
 
 namespace gpstack {
 namespace detail {
 
-/// The way in to a model's state, for what is built on models: scores, snapshots and files.
+/// A likelihood, or the stand-in for one that is chosen at run time.
+template <class L>
+concept LikelihoodOrAny = std::same_as<L, AnyLikelihood> || Likelihood<L>;
+
+}  // namespace detail
+
+template <detail::LikelihoodOrAny L>
+class Model;
+
+namespace detail {
+
+/// The way in to what a model holds, for what is built on models: scores, snapshots, files and MPI.
 struct Access {
+  /// Returns the model's inference in its own type: a `Regression`, a `Variational` or an `AnyInference`.
   template <class M>
-  static const std::shared_ptr<const ModelState>& state(const M& model) {
-    return model.state_;
+  static auto& held(M& model) {
+    return model.held_;
   }
   template <class M>
-  static void replace(M& model, std::shared_ptr<const ModelState> state) {
-    model.state_ = std::move(state);
+  static const Inference& inference(const M& model) {
+    return static_cast<const Model<typename M::LikelihoodType>&>(model).inference();
   }
 };
+
+/// The traits that a `static_assert` may assume. A likelihood chosen at run time passes, and is checked on use.
+template <LikelihoodOrAny L>
+constexpr LikelihoodTraits possible_traits() {
+  if constexpr (std::same_as<L, AnyLikelihood>) {
+    return {.has_cdf = true, .takes_known_noise = true};
+  } else {
+    return traits_of<L>;
+  }
+}
 
 template <Mean M, Likelihood L>
 Head head_of(M mean, L likelihood) {
   return {erase_mean(std::move(mean)), erase_likelihood(std::move(likelihood))};
 }
 
-template <Likelihood L, Dense X, Targets Y>
-Data data_for(const X& x, const Y& y) {
-  static_assert(!std::same_as<Y, Observed> || traits_of<L>.takes_known_noise,
+template <LikelihoodOrAny L, Dense X, Targets Y>
+Data data_for(const Head& head, const X& x, const Y& y) {
+  static_assert(!std::same_as<Y, Observed> || possible_traits<L>().takes_known_noise,
                 "gpstack: known noise (Observed) needs a likelihood with Gaussian noise: Gaussian or Heteroscedastic");
+  if (std::same_as<Y, Observed> && !head.likelihood->traits().takes_known_noise) {
+    fail("known noise (Observed) needs a likelihood with Gaussian noise, but this one is ",
+         head.likelihood->describe());
+  }
   return checked_data(x, y);
 }
 
 }  // namespace detail
 
-/// The base of `ExactGP`, `DeepGP` and `LatentGP`. X has a row for each point.
+/// The base of `ExactGP`, `DeepGP`, `LatentGP` and `AnyModel`. X has a row for each point.
 ///
 /// Any number of threads may call const members at once. A call that throws leaves the model as it was. A copy is cheap
 /// and independent: it shares what is fitted until either changes.
-template <Likelihood L>
+template <detail::LikelihoodOrAny L>
 class Model {
  public:
   using LikelihoodType = L;
@@ -60,7 +86,8 @@ class Model {
   Marginals predict_f(const X& x) const {
     return detail::predict_latents(ready("predict_f"), detail::to_matrix(x), std::nullopt);
   }
-  /// The part of f that one term of the (last layer's) kernel explains. The terms' means and m(x) add up to f's.
+  /// The part of f that one term of the (last layer's) kernel explains, counting the terms of a sum from 0. The terms'
+  /// means and the mean function add up to the mean of f.
   template <Dense X>
   Marginals predict_term(const X& x, Index term) const {
     return detail::predict_latents(ready("predict_term"), detail::to_matrix(x), term);
@@ -68,7 +95,8 @@ class Model {
   /// log p(y | x), for each row and target column.
   template <Dense X, Targets Y>
   Matrix log_density(const X& x, const Y& y) const {
-    return detail::log_density(ready("log_density"), detail::data_for<L>(x, y));
+    const detail::Posterior& posterior = ready("log_density");
+    return detail::log_density(posterior, data_of(x, y), posterior.draws);
   }
 
   /// The central interval that holds y with this probability.
@@ -83,7 +111,7 @@ class Model {
   /// P(Y ≤ y | x)
   template <Dense X, Targets Y>
   Matrix cdf(const X& x, const Y& y) const {
-    return detail::cdf(with_cdf("cdf"), detail::data_for<L>(x, y));
+    return detail::cdf(with_cdf("cdf"), data_of(x, y));
   }
 
   /// Joint draws of f at the rows of X, each rows × latents.
@@ -96,9 +124,9 @@ class Model {
     return functions;
   }
 
-  std::vector<std::string> parameter_names() const { return detail::parameter_names(*state_); }
+  std::vector<std::string> parameter_names() const { return detail::parameter_names(spec()); }
   /// In the units of the data; empty while it is unset.
-  Matrix get(std::string_view name) const { return detail::inspect(*state_).at(name).parameter->value(); }
+  Matrix get(std::string_view name) const { return detail::inspect(spec()).at(name).parameter->value(); }
   /// Predictions follow at once. The value may come with rules, as in `set(name, fixed(0.1))`.
   void set(std::string_view name, const Parameter& value) {
     change([&](const detail::ParameterList& all) { detail::assign(all.at(name), value); });
@@ -111,61 +139,79 @@ class Model {
 
   /// For an optimiser of one's own: the learned parameters as one vector without units, and the box that `fit` keeps
   /// it in. `objective` gives the gradient in the same coordinates.
-  Vector coordinates() const { return detail::Coordinates(detail::inspect(ready("coordinates"))).get(); }
+  Vector coordinates() const { return detail::Coordinates(detail::inspect(*ready("coordinates").spec)).get(); }
   Interval coordinate_bounds() const {
-    const detail::Coordinates all(detail::inspect(ready("coordinate_bounds")));
+    const detail::Coordinates all(detail::inspect(*ready("coordinate_bounds").spec));
     return {all.lower(), all.upper()};
   }
   void set_coordinates(const Vector& point) {
     ready("set_coordinates");
-    auto next = detail::changed(*state_, [&](const detail::ParameterList& parameters) {
-      const detail::Coordinates all(parameters);
+    inference().edit([&](detail::Spec& next) {
+      const detail::Coordinates all{detail::ParameterList(next)};
       if (point.size() != all.size()) detail::fail("set_coordinates: ", point.size(), " values; give ", all.size());
       all.set(point);
+      next.learned = true;
     });
-    next->learned = true;
-    state_ = std::move(next);
   }
 
   /// Whether it can predict.
-  bool is_ready() const { return state_->ready; }
+  bool is_ready() const { return inference().posterior() != nullptr; }
   /// Columns of X, of y, and of a prediction; 0 until the model is ready.
-  Index inputs() const { return state_->head.inputs(); }
-  Index targets() const { return state_->head.targets(); }
-  Index outputs() const { return state_->head.outputs(); }
+  Index inputs() const { return spec().head.inputs(); }
+  Index targets() const { return spec().head.targets(); }
+  Index outputs() const { return spec().head.outputs(); }
 
   friend std::ostream& operator<<(std::ostream& out, const Model& model) {
-    return out << detail::table_of(*model.state_);
+    return out << detail::table_of(model.spec());
   }
 
+  virtual ~Model() = default;
+
  protected:
-  explicit Model(std::shared_ptr<const detail::ModelState> state) : state_(std::move(state)) {}
-  // No moves, so that no model is ever without a state.
+  Model() = default;
+  // There are no moves, so that no model is ever without a spec.
   Model(const Model&) = default;
   Model& operator=(const Model&) = default;
-  ~Model() = default;
 
-  const detail::ModelState& ready(std::string_view verb) const {
-    state_->require_ready(verb);
-    return *state_;
+  /// Returns the inference that the derived class holds. Every member of this class works through it.
+  virtual const detail::Inference& inference() const = 0;
+  virtual detail::Inference& inference() = 0;
+
+  const detail::Spec& spec() const { return inference().spec(); }
+  const detail::Posterior& ready(std::string_view verb) const { return inference().ready(verb); }
+  template <Dense X, Targets Y>
+  detail::Data data_of(const X& x, const Y& y) const {
+    return detail::data_for<L>(spec().head, x, y);
   }
 
  private:
   friend struct detail::Access;
 
-  const detail::ModelState& with_cdf(std::string_view verb) const {
-    static_assert(detail::traits_of<L>.has_cdf,
+  const detail::Posterior& with_cdf(std::string_view verb) const {
+    static_assert(detail::possible_traits<L>().has_cdf,
                   "gpstack: interval, quantile and cdf need a likelihood with a distribution function; for a "
                   "classifier, predict(X).mean holds the probabilities");
+    if (!spec().head.likelihood->traits().has_cdf) {
+      detail::fail(verb, ": the ", spec().head.likelihood->describe(),
+                   " likelihood has no distribution function; for a ",
+                   "classifier, predict(X).mean holds the probabilities");
+    }
     return ready(verb);
   }
-  void change(detail::FunctionRef<void(const detail::ParameterList&)> edit) { state_ = detail::changed(*state_, edit); }
-
-  std::shared_ptr<const detail::ModelState> state_;
+  void change(detail::FunctionRef<void(const detail::ParameterList&)> edit) {
+    inference().edit([&](detail::Spec& next) { edit(detail::ParameterList(next)); });
+  }
 };
 
-/// `ExactGP`, `DeepGP` or `LatentGP`.
+/// Any class that derives from `Model`: `ExactGP`, `DeepGP`, `LatentGP` or `AnyModel`.
 template <class M>
 concept IsModel = std::derived_from<M, Model<typename M::LikelihoodType>>;
+
+/// Scores the model's predictions of y. `level` is the probability of the central intervals whose coverage is counted.
+template <IsModel M, Dense X, Targets Y>
+Scores evaluate(const M& model, const X& x, const Y& y, double level = 0.95) {
+  const detail::Posterior& posterior = detail::Access::inference(model).ready("evaluate");
+  return detail::evaluate(posterior, detail::data_for<typename M::LikelihoodType>(posterior.head, x, y), level);
+}
 
 }  // namespace gpstack

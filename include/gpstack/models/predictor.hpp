@@ -4,7 +4,6 @@
 #include <cmath>
 #include <memory>
 #include <optional>
-#include <utility>
 
 #include "gpstack/models/model.hpp"
 
@@ -13,7 +12,7 @@ namespace gpstack {
 /// Derivatives with respect to the input, outputs × inputs, in the units of the data.
 struct Slopes {
   Matrix mean{};
-  /// Of the whole variance. With `Gaussian` noise that is also the epistemic variance's.
+  /// Of the whole predictive variance. With `Gaussian` noise it equals that of the epistemic variance.
   Matrix variance{};
 };
 
@@ -28,12 +27,13 @@ struct PredictorOptions {
 class Predictor {
  public:
   template <IsModel M>
-  explicit Predictor(const M& model, const PredictorOptions& options = {}) : state_(detail::Access::state(model)) {
-    state_->require_ready("Predictor");
-    draws_ = options.draws ? detail::base_draws(*options.draws, state_->hidden_width()) : state_->draws;
+  explicit Predictor(const M& model, const PredictorOptions& options = {})
+      : posterior_(detail::Access::inference(model).posterior()) {
+    detail::Access::inference(model).ready("Predictor");
+    draws_ = options.draws ? detail::base_draws(*options.draws, posterior_->hidden_width()) : posterior_->draws;
     warm_up();
   }
-  Predictor(const Predictor& other) : state_(other.state_), draws_(other.draws_) { warm_up(); }
+  Predictor(const Predictor& other) : posterior_(other.posterior_), draws_(other.draws_) { warm_up(); }
   Predictor(Predictor&&) noexcept = default;
   Predictor& operator=(const Predictor& other) { return *this = Predictor(other); }
   Predictor& operator=(Predictor&&) noexcept = default;
@@ -46,7 +46,7 @@ class Predictor {
     mean_here(result);
     check(view(result));
   }
-  /// Each member is 1 × outputs.
+  /// Each matrix of the result is 1 × outputs.
   template <Dense X>
   void predict(const X& x, Prediction& result) {
     take(x);
@@ -58,7 +58,7 @@ class Predictor {
   void gradient(const X& x, Slopes& slopes) {
     gradient(x, spare_, slopes);
   }
-  /// Both, for the price of the gradient.
+  /// Gives the prediction too, which the gradient computes anyway.
   template <Dense X>
   void gradient(const X& x, Prediction& prediction, Slopes& slopes) {
     take(x);
@@ -67,16 +67,15 @@ class Predictor {
   }
 
  private:
-  const detail::Head& head() const { return state_->head; }
+  const detail::Head& head() const { return posterior_->head; }
 
   template <Dense X>
   void take(const X& x) {
     if (x.size() != x_.size() || std::min(x.rows(), x.cols()) != 1) {
       detail::fail("Predictor: x is ", x.rows(), " x ", x.cols(), "; give one point, a vector of ", x_.size());
     }
-    for (Index d = 0; d < x_.size(); ++d) {
-      x_(d) = static_cast<double>(x.rows() == 1 ? x.derived().coeff(0, d) : x.derived().coeff(d, 0));
-    }
+    // An expression such as A * x has no entries until it is assigned. A product is written straight into place.
+    Eigen::Map<Matrix>(x_.data(), x.rows(), x.cols()).noalias() = x.derived().matrix().template cast<double>();
     detail::check_finite(view(x_), "x");
   }
 
@@ -86,9 +85,9 @@ class Predictor {
     detail::fail<NumericalError>("Predictor: the result is not a number; the kernel or the mean is undefined at x");
   }
 
-  /// Runs every path once, so that the scratch has all the memory that they take.
+  /// Makes each kind of call once, so that the scratch has all the memory that later calls need.
   void warm_up() {
-    x_ = state_->typical_input();
+    x_ = posterior_->typical_input();
     Vector mean;
     Slopes slopes;
     mean_here(mean);
@@ -97,18 +96,18 @@ class Predictor {
     scratch_.tape().reserve_headroom();
   }
 
-  detail::Beliefs latents(bool with_variance) {
-    detail::Beliefs beliefs = detail::Beliefs::zeros(draws_.rows(), head().latents(), scratch_);
-    if (!with_variance) beliefs.variance = {};
-    state_->believe(view(x_), {&draws_}, beliefs, scratch_);
-    head().to_latents(view(x_), beliefs, scratch_);
-    return beliefs;
+  detail::MarginalViews latents(bool with_variance) {
+    detail::MarginalViews marginals = detail::MarginalViews::zeros(draws_.rows(), head().latents(), scratch_);
+    if (!with_variance) marginals.variance = {};
+    posterior_->marginals(view(x_), {&draws_}, marginals, scratch_);
+    head().to_latents(view(x_), marginals, scratch_);
+    return marginals;
   }
 
-  void write(detail::Beliefs beliefs, Prediction& result) {
+  void write(detail::MarginalViews marginals, Prediction& result) {
     detail::resize(result, 1, head().outputs());
     for (Index column = 0; column < head().targets(); ++column) {
-      detail::write_moments(head(), 0, {head().belief(beliefs, 0, column), draws_.rows()}, result, scratch_);
+      detail::write_moments(head(), 0, {head().marginal(marginals, 0, column), draws_.rows()}, result, scratch_);
     }
   }
 
@@ -116,11 +115,11 @@ class Predictor {
     const Scratch::Frame frame(scratch_);
     const detail::FlushSubnormals flush;
     const bool gaussian = head().likelihood->traits().gaussian;
-    const detail::Beliefs beliefs = latents(!gaussian);
-    if (!gaussian) write(beliefs, spare_);
+    const detail::MarginalViews marginals = latents(!gaussian);
+    if (!gaussian) write(marginals, spare_);
     detail::resize(result, head().outputs());
     for (Index o = 0; o < result.size(); ++o) {
-      result(o) = gaussian ? Eigen::Map<const Vector>(beliefs.mean.col(o), draws_.rows()).mean() : spare_.mean(o);
+      result(o) = gaussian ? Eigen::Map<const Vector>(marginals.mean.col(o), draws_.rows()).mean() : spare_.mean(o);
     }
   }
 
@@ -130,22 +129,24 @@ class Predictor {
     write(latents(true), result);
   }
 
+  /// Reverse mode: one forward pass, then for each output one backward pass from E y and one from Var y. Each goes
+  /// through the likelihood's moments, the head and the posterior, to x.
   void gradient_here(Prediction& prediction, Slopes& slopes) {
     const Scratch::Frame frame(scratch_);
     const detail::FlushSubnormals flush;
     detail::set_zero(slopes.mean, head().outputs(), x_.size());
     detail::set_zero(slopes.variance, head().outputs(), x_.size());
-    const Gradient unused{scratch_.array<double>(state_->shared_gradient_size).data()};
-    state_->differentiate(view(x_), {&draws_}, scratch_, [&](detail::Beliefs beliefs, auto pull_back) {
-      head().to_latents(view(x_), beliefs, scratch_);
-      write(beliefs, prediction);
+    const Gradient unused{scratch_.array<double>(posterior_->spec->shared_gradient_size).data()};
+    posterior_->differentiate(view(x_), {&draws_}, scratch_, [&](detail::MarginalViews marginals, auto pull_back) {
+      head().to_latents(view(x_), marginals, scratch_);
+      write(marginals, prediction);
       for (Index output = 0; output < head().outputs(); ++output) {
         const Index column = output / head().layout.outputs;
         for (Matrix* const slope : {&slopes.mean, &slopes.variance}) {
           const Scratch::Frame inner(scratch_);
           const double of_mean = slope == &slopes.mean ? 1 : 0;
-          const detail::Beliefs adjoint = detail::Beliefs::zeros(draws_.rows(), head().latents(), scratch_);
-          head().likelihood->moments_backward({head().belief(beliefs, 0, column), draws_.rows()},
+          const detail::MarginalViews adjoint = detail::MarginalViews::zeros(draws_.rows(), head().latents(), scratch_);
+          head().likelihood->moments_backward({head().marginal(marginals, 0, column), draws_.rows()},
                                               output % head().layout.outputs, of_mean, 1 - of_mean,
                                               {adjoint.mean.col(column), adjoint.variance.col(column)}, scratch_);
           const View<double> dx = view(*slope).row_range(output, 1);
@@ -156,7 +157,7 @@ class Predictor {
     });
   }
 
-  std::shared_ptr<const detail::ModelState> state_;
+  std::shared_ptr<const detail::Posterior> posterior_;
   Matrix draws_;
   Matrix x_;
   Prediction spare_;

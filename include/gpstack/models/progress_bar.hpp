@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "gpstack/models/fit_options.hpp"
+#include "gpstack/inference/common/fit_options.hpp"
 
 namespace gpstack {
 namespace detail {
@@ -31,7 +31,7 @@ class ProgressLine {
     out_ << '\r';
     if (latest_.steps > 0) {
       const Index filled = std::clamp(width * latest_.step / latest_.steps, Index{0}, width);
-      out_ << '[' << std::string(unsign(filled), '#') << std::string(unsign(width - filled), '.') << "] ";
+      out_ << '[' << std::string(to_size(filled), '#') << std::string(to_size(width - filled), '.') << "] ";
     }
     out_ << text("step ", latest_.step, latest_.steps > 0 ? text('/', latest_.steps) : "", "  objective ",
                  rounded(latest_.objective, 6), "  ", rounded(latest_.seconds, 3), " s      ")

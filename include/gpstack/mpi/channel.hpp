@@ -10,7 +10,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
 
 #include "gpstack/core/errors.hpp"
 #include "gpstack/core/types.hpp"

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <variant>
 
-#include "gpstack/models/deep/state.hpp"
-#include "gpstack/models/parameter_access.hpp"
+#include "gpstack/inference/common/parameter_access.hpp"
+#include "gpstack/inference/variational/variational.hpp"
 
 namespace gpstack::detail {
 
@@ -24,14 +24,16 @@ inline std::uint64_t fingerprint(const ParameterList& parameters) {
   return key;
 }
 
-template <Precision T>
-std::uint64_t fingerprint(const DeepState<T>& state) {
-  std::uint64_t key = key_of(fingerprint(inspect(state)), sizeof(T), state.learned, state.draw_count);
-  for (const auto& part : state.structure()) {
+inline std::uint64_t fingerprint(const Variational& model) {
+  const LayeredSpec& spec = model.spec();
+  std::uint64_t key =
+      key_of(fingerprint(inspect(spec)), spec.arithmetic->precision().size(), spec.learned, spec.draw_count);
+  for (const auto& part : spec.structure()) {
     for (const char letter : part.second) key = key_of(key, letter);
   }
-  if (!state.stopped) return key;
-  return key_of(key, state.stopped->key, state.stopped->history.size(), fingerprint(state.stopped->first_moment));
+  const PausedTraining* const paused = model.paused().get();
+  if (paused == nullptr) return key;
+  return key_of(key, paused->journal.key, paused->journal.history.size(), fingerprint(paused->training.first_moment));
 }
 
 }  // namespace gpstack::detail

@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "gpstack/core/parameter_list.hpp"
 #include "gpstack/core/types.hpp"
+#include "gpstack/parameters/parameter_list.hpp"
 
 namespace gpstack::detail {
 

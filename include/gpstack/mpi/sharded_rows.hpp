@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "gpstack/models/deep/rows.hpp"
+#include "gpstack/inference/variational/rows.hpp"
 #include "gpstack/mpi/channel.hpp"
 #include "gpstack/mpi/fingerprints.hpp"
 #include "gpstack/mpi/message.hpp"
@@ -88,8 +88,8 @@ class ShardedRows : public TrainingRows {
     const Index inputs = shard.x.cols();
     const Index targets = shard.y.cols();
     const bool sampled = rows > Summary::most_sampled;
-    std::vector<Index> ids(unsign(std::min(rows, Summary::most_sampled)));
-    for (Index i = 0; i < std::ssize(ids); ++i) ids[unsign(i)] = sampled ? permuted(i, rows, 0) : i;
+    std::vector<Index> ids(to_size(std::min(rows, Summary::most_sampled)));
+    for (Index i = 0; i < std::ssize(ids); ++i) ids[to_size(i)] = sampled ? permuted(i, rows, 0) : i;
     for (Index d = 0; d < targets && sampled; ++d) {
       Index at = 0;
       const double top = own_.count > 0 ? shard.y.col(d).maxCoeff(&at) : std::numeric_limits<double>::lowest();
@@ -100,7 +100,7 @@ class ShardedRows : public TrainingRows {
     }
     Matrix all = Matrix::Zero(std::ssize(ids), inputs + (with_noise ? 2 : 1) * targets);
     for (Index i = 0; i < all.rows(); ++i) {
-      const Index row = ids[unsign(i)] - own_.first;
+      const Index row = ids[to_size(i)] - own_.first;
       if (row < 0 || row >= own_.count) continue;
       all.row(i).head(inputs + targets) << shard.x.row(row), shard.y.row(row);
       if (shard.known_noise.size() > 0) all.row(i).tail(targets) = shard.known_noise.row(row);

@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "gpstack/linalg/pack.hpp"
+#include "gpstack/simd/pack.hpp"
 
 namespace gpstack::detail {
 
@@ -15,7 +15,7 @@ class AdamStep {
       : root_correction_(std::sqrt(1 - std::pow(second_decay, static_cast<double>(count)))),
         size_(rate * root_correction_ / (1 - std::pow(first_decay, static_cast<double>(count)))) {}
 
-  /// Updates the moments, and returns the move.
+  /// Updates the moments, and returns rate · m / (√v + ε), where m and v are the moments corrected for their bias.
   template <class V>
   GPSTACK_INLINE V move(const V& gradient, V& first, V& second) const {
     using std::sqrt;

@@ -2,11 +2,10 @@
 #pragma once
 
 #include <cmath>
-#include <limits>
 #include <numbers>
 #include <vector>
 
-#include "gpstack/core/parameter_list.hpp"
+#include "gpstack/parameters/parameter_list.hpp"
 
 namespace gpstack::detail {
 
@@ -49,6 +48,7 @@ struct Coordinate {
     upper = of(to);
   }
 
+  /// The coordinate of the value x. `value_at` is its inverse.
   double of(double x) const {
     if (period) return -phase(x) - std::log(-std::expm1(-phase(x)));
     return logarithmic ? std::log(x / unit) : (x - centre) / unit;
@@ -70,7 +70,7 @@ struct Coordinate {
   }
 
  private:
-  /// Its own inverse.
+  /// The phase, in radians, that a period of this length gives across two units. The function is its own inverse.
   double phase(double length) const { return 4 * std::numbers::pi * unit / length; }
 };
 
@@ -93,7 +93,7 @@ class Coordinates {
   }
 
   Index size() const { return std::ssize(all_); }
-  const Coordinate& operator[](Index i) const { return all_[unsign(i)]; }
+  const Coordinate& operator[](Index i) const { return all_[to_size(i)]; }
 
   Vector get() const {
     return map([](const Coordinate& c) { return c.get(); });

@@ -3,7 +3,6 @@
 
 #include <cmath>
 #include <cstdint>
-#include <limits>
 #include <utility>
 #include <vector>
 
@@ -12,11 +11,13 @@
 
 namespace gpstack::detail {
 
-/// Maximises. Tolerances are absolute, as a log probability has no unit but shifts with the units of the data.
+/// Maximises a function within a box. Tolerances are absolute, since a log probability only shifts when the units of
+/// the data change, and its size says nothing of its accuracy.
 class Lbfgs {
  public:
-  /// The value at a point, which also sets the gradient. Where it is not finite, the search steps back.
+  /// Returns the value at a point, and sets the gradient. Where either is not finite, the line search steps back.
   using Function = FunctionRef<double(const Vector& point, Vector& gradient)>;
+  /// `stalled` means that no step gains, even along the gradient, and `failed` that the start itself is not finite.
   enum class Status : std::uint8_t { moving, converged, stalled, failed };
 
   Lbfgs(Function function, Vector start, Vector lower, Vector upper)
@@ -28,7 +29,8 @@ class Lbfgs {
   double value() const { return here_.value; }
   Status status() const { return status_; }
 
-  /// Once it has stalled it stays where it is.
+  /// Takes one line search. If that gains nothing it drops the history and tries the gradient, and if that fails too,
+  /// later calls do nothing.
   void step(Function function) {
     if (stuck_ || status_ == Status::failed) return;
     const double before = here_.value;
@@ -72,7 +74,7 @@ class Lbfgs {
     return trial;
   }
 
-  /// Without the components that push against a wall of the box.
+  /// Zeroes the components of a direction that push against a bound which the point is on.
   Vector inward(Vector direction) const {
     for (Index i = 0; i < direction.size(); ++i) {
       if (direction(i) < 0 ? here_.point(i) <= lower_(i) : here_.point(i) >= upper_(i)) direction(i) = 0;
@@ -105,6 +107,7 @@ class Lbfgs {
     }
     return inward(d);
   }
+  /// The curvature condition sᵀy > 0, without which a pair would make the inverse Hessian's estimate indefinite.
   static bool curves_down(const Secant& s) {
     return dot(s.move, s.change) > 1e-10 * length_of(s.move) * length_of(s.change);
   }

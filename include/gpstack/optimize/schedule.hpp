@@ -14,13 +14,13 @@ namespace gpstack::detail {
 struct Schedule {
   /// Steps done.
   Index step{};
-  /// The last step, and where the fall begins. A plateau brings both forward, by at most a half.
+  /// The last step, and the step at which the decay begins. A plateau brings both forward, by at most a half.
   Index end{};
   Index decay_from{};
   /// The gain in the objective, from one window of steps to the next, below which it has levelled off; 0 for never.
   double least_gain{};
   bool levelled{};
-  /// Halved by each step that had to be undone.
+  /// A factor on the rate. Each step that is undone halves it, and 200 sound steps double it again, up to 1.
   double caution{1};
 
   double window_sum{};
@@ -43,6 +43,7 @@ struct Schedule {
   /// Counts a step, with the objective that it saw.
   void advance(double objective) {
     const Index window = std::max<Index>(1, decay_from / 6);
+    caution = std::min(1.0, caution * std::exp2(1.0 / 200));
     window_sum += objective;
     if (++step % window != 0) return;
     const double mean = window_sum / static_cast<double>(window);

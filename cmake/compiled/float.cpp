@@ -1,4 +1,0 @@
-// The models in float, compiled once.
-#include "gpstack/compiled.hpp"
-
-GPSTACK_INSTANTIATE_MODELS(, float)

@@ -1,0 +1,121 @@
+// A kernel over many rows: their features, and the Cholesky factor of their covariance.
+//
+// A kernel works in two stages. It maps each row to features, such as x / lengthscale, and then computes tiles of k
+// from pairs of those. Here `f`, `a` and `b` are features, never function values.
+#pragma once
+
+#include <cmath>
+
+#include "gpstack/inference/common/spec.hpp"
+#include "gpstack/kernels/any_kernel.hpp"
+#include "gpstack/linalg/factor.hpp"
+
+namespace gpstack::detail {
+
+template <Precision T>
+View<T> features_of(const AnyKernel& kernel, View<const double> x, Scratch& scratch) {
+  const View<T> features = scratch.matrix<T>(x.rows, kernel.feature_count());
+  kernel.features(x, features, scratch);
+  return features;
+}
+
+template <Precision T>
+View<T> diagonal_of(const AnyKernel& kernel, ConstView<T> features, Scratch& scratch) {
+  const View<T> diagonal = scratch.matrix<T>(features.rows, 1);
+  kernel.diagonal<T>(features, diagonal, scratch);
+  return diagonal;
+}
+
+/// k(A, B) for any number of rows, a tile at a time.
+template <Precision T>
+void fill_cross(const AnyKernel& kernel, ConstView<T> a, ConstView<T> b, View<T> k, Scratch& scratch) {
+  const Index height = std::max(tile_size<T>, tile_size<T> * tile_size<T> / std::max<Index>(b.rows, 1) / 64 * 64);
+  for (Index i = 0; i < a.rows; i += height) {
+    for (Index j = 0; j < b.rows; j += tile_size<T>) {
+      const Index rows = std::min(height, a.rows - i);
+      const Index cols = std::min(tile_size<T>, b.rows - j);
+      kernel.tile<T>({a.row_range(i, rows), b.row_range(j, cols)}, k.block(i, j, rows, cols), scratch);
+    }
+  }
+}
+
+/// Calls `piece(first row, rows, columns)` over bands of rows that cover the lower half of a square.
+template <Precision T, class Piece>
+void for_lower_half(Index size, const Piece& piece) {
+  constexpr Index band = 256 / Index{sizeof(T)};
+  for (Index i = 0; i < size; i += band) piece(i, std::min(band, size - i), std::min(i + band, size));
+}
+
+/// The lower half of k(X). Its diagonal comes from the kernel's `diagonal`, so it includes any white-noise term.
+template <Precision T>
+void fill_lower(const AnyKernel& kernel, ConstView<T> f, View<T> k, Scratch& scratch) {
+  const Scratch::Frame frame(scratch);
+  for_lower_half<T>(f.rows, [&](Index i, Index rows, Index cols) {
+    fill_cross<T>(kernel, f.row_range(i, rows), f.row_range(0, cols), k.block(i, 0, rows, cols), scratch);
+  });
+  const View<T> diagonal = diagonal_of<T>(kernel, f, scratch);
+  for (Index i = 0; i < f.rows; ++i) k(i, i) = diagonal(i, 0);
+}
+
+/// The backward pass of `fill_lower`: it adds to df and the gradient, and overwrites dk, the lower half's adjoint.
+template <Precision T>
+void fill_lower_backward(const AnyKernel& kernel, View<const T> f, View<T> dk, View<T> df, Gradient gradient,
+                         Scratch& scratch) {
+  const Scratch::Frame frame(scratch);
+  const View<T> diagonal = scratch.matrix<T>(f.rows, 1);
+  for (Index i = 0; i < f.rows; ++i) diagonal(i, 0) = std::exchange(dk(i, i), T{0});
+  kernel.diagonal_backward<T>(f, diagonal, df, gradient, scratch);
+  for_lower_half<T>(f.rows, [&](Index i, Index rows, Index cols) {
+    zero_above_diagonal(dk.block(i, i, rows, rows));
+    kernel.tile_backward<T>({f.row_range(i, rows), f.row_range(0, cols)}, dk.block(i, 0, rows, cols),
+                            {df.row_range(i, rows), df.row_range(0, cols)}, gradient, scratch);
+  });
+}
+
+/// The lower half of k(X) − V Vᵀ, on all threads. V may have no columns.
+template <Precision T>
+void fill_panels(const AnyKernel& kernel, ConstView<T> f, ConstView<T> v, Factor<T>& k, Workers& workers) {
+  const double operations = product_of(0.5, f.rows, f.rows, entry_operations(kernel) + 2 * static_cast<double>(v.cols));
+  workers.run(k.count(), operations, [&](Index task, Scratch& scratch) {
+    const Index p = k.count() - 1 - task;  // the longest first
+    const auto [first, count] = k.rows(p);
+    fill_cross<T>(kernel, f.row_range(first, count), f.row_range(0, first), k.panel(p).col_range(0, first), scratch);
+    zero_above_diagonal(k.tile(p, p));
+    fill_lower<T>(kernel, f.row_range(first, count), k.tile(p, p), scratch);
+    if (v.cols == 0) return;
+    multiply<T>(k.panel(p), v.row_range(first, count), v.row_range(0, first + count),
+                {.scale = -1, .accumulate = true, .transposed = true});
+  });
+}
+
+/// The mean of k(x, x), which jitter is a share of. 1 where the kernel is zero at every row.
+template <Precision T>
+double jitter_unit(const AnyKernel& kernel, ConstView<T> features, Scratch& scratch) {
+  const Scratch::Frame frame(scratch);
+  const View<T> diagonal = diagonal_of<T>(kernel, features, scratch);
+  double sum = 0;
+  for (Index i = 0; i < features.rows; ++i) sum += double{diagonal(i, 0)};
+  return sum == 0 ? 1 : sum / static_cast<double>(features.rows);
+}
+
+/// Factorises k(X) − V Vᵀ + diag(noise) + jitter · unit · I, and returns the jitter. It tries none, and then powers of
+/// ten up to 0.01, beginning far enough above rounding that solves keep some digits.
+template <Precision T>
+double factorise_covariance(const AnyKernel& kernel, ConstView<T> f, ConstView<T> v, const Vector& noise, double unit,
+                            Factor<T>& factor, Workers& workers) {
+  constexpr double least = std::is_same_v<T, double> ? 1e-10 : 1e-5;
+  if (factor.size() != f.rows) factor = Factor<T>(f.rows);
+  double jitter = 0;
+  while (jitter < 0.05 && std::isfinite(unit)) {
+    fill_panels<T>(kernel, f, v, factor, workers);
+    for (Index i = 0; i < f.rows; ++i) factor(i, i) += static_cast<T>(noise(i) + jitter * unit);
+    if (factor.factorise(workers)) return jitter;
+    jitter = std::max(10 * jitter, least);
+  }
+  fail<NumericalError>("the kernel ", kernel.describe(),
+                       " gives a matrix that is not finite or not positive definite, even with jitter; check its "
+                       "formula and parameters",
+                       std::is_same_v<T, float> ? ", or use double" : "");
+}
+
+}  // namespace gpstack::detail

@@ -1,0 +1,108 @@
+// The user's data, converted once to matrices of doubles and checked.
+#pragma once
+
+#include <cmath>
+#include <concepts>
+#include <string_view>
+#include <vector>
+
+#include "gpstack/core/errors.hpp"
+#include "gpstack/core/random.hpp"
+#include "gpstack/core/types.hpp"
+
+namespace gpstack {
+
+/// Targets with a known noise variance for each, on top of the likelihood's own.
+struct Observed {
+  template <Dense Y, Dense V>
+  Observed(const Y& targets, const V& variances)
+      : y(detail::to_matrix(targets)), known_noise(detail::to_matrix(variances)) {}
+
+  Matrix y;
+  Matrix known_noise;
+};
+
+/// A vector, a matrix with a column for each target, or `Observed`.
+template <class Y>
+concept Targets = Dense<Y> || std::same_as<Y, Observed>;
+
+namespace detail {
+
+/// Squares of larger numbers, summed, would overflow.
+inline constexpr double largest_magnitude = 1e100;
+
+inline void check_finite(View<const double> values, std::string_view name, bool nan_is_missing = false,
+                         Index first_row = 0) {
+  for (Index j = 0; j < values.cols; ++j) {
+    for (Index i = 0; i < values.rows; ++i) {
+      const double x = values(i, j);
+      if (std::abs(x) <= largest_magnitude || (nan_is_missing && std::isnan(x))) continue;
+      fail(name, " has ", x, " at row ", first_row + i, ", column ", j,
+           std::isfinite(x) ? "; rescale the column to within 1e100" : "; remove the row or fill in a finite value");
+    }
+  }
+}
+
+/// Inputs for a model that has `columns` of them.
+inline void check_inputs(View<const double> x, Index columns) {
+  if (x.cols != columns) {
+    fail("X is ", x.rows, " x ", x.cols, ", but the model has ", columns, " input column", columns == 1 ? "" : "s",
+         x.rows == columns ? "; points go in rows, so transpose X" : "; give the columns that it was fitted on");
+  }
+  check_finite(x, "X");
+}
+
+struct Data {
+  Matrix x{};
+  Matrix y{};
+  /// The shape of y, or empty.
+  Matrix known_noise{};
+
+  Index rows() const { return y.rows(); }
+  double noise_at(Index row, Index col) const { return known_noise.size() > 0 ? known_noise(row, col) : 0; }
+  std::uint64_t key() const { return key_of(fingerprint(x), fingerprint(y), fingerprint(known_noise)); }
+  Data subset(const std::vector<Index>& chosen) const {
+    return {rows_of(x, chosen), rows_of(y, chosen), known_noise.size() > 0 ? rows_of(known_noise, chosen) : Matrix()};
+  }
+
+  /// Rows are counted from `first_row` in messages.
+  void check(Index first_row = 0) const {
+    if (x.rows() != y.rows()) {
+      fail("X has ", x.rows(), " rows, but y has ", y.rows(),
+           x.cols() == y.rows()   ? "; points go in rows, so transpose X"
+           : x.rows() == y.cols() ? "; points go in rows, so transpose y"
+                                  : "; give one row of each for every point");
+    }
+    if (x.cols() == 0) fail("X has no columns; give at least one input");
+    if (y.cols() == 0) fail("y has no columns; give at least one target");
+    check_finite(view(x), "X", false, first_row);
+    check_finite(view(y), "y", false, first_row);
+    check_finite(view(known_noise), "the known noise", false, first_row);
+    for (Index i = 0; i < known_noise.size(); ++i) {
+      if (known_noise(i) >= 0) continue;
+      fail("the known noise has ", known_noise(i), " at row ", first_row + i % rows(), ", column ", i / rows(),
+           "; it is a variance, so give zero or more");
+    }
+  }
+};
+
+template <Dense X, Targets Y>
+Data checked_data(const X& x, const Y& targets) {
+  Data data{.x = to_matrix(x)};
+  if constexpr (std::same_as<Y, Observed>) {
+    const auto& [y, noise] = targets;
+    if (noise.rows() != y.rows() || noise.cols() != y.cols()) {
+      fail("the known noise is ", noise.rows(), " x ", noise.cols(), ", but y is ", y.rows(), " x ", y.cols(),
+           "; give one variance for each target value");
+    }
+    data.y = y;
+    data.known_noise = noise;
+  } else {
+    data.y = to_matrix(targets);
+  }
+  data.check();
+  return data;
+}
+
+}  // namespace detail
+}  // namespace gpstack

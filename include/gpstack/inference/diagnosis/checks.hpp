@@ -1,0 +1,221 @@
+// The checks that any model's fit goes through. They need only its parameters, and what it predicts at its own rows.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gpstack/core/strays.hpp"
+#include "gpstack/inference/common/fit_options.hpp"
+#include "gpstack/inference/common/marginals.hpp"
+#include "gpstack/inference/search/agreement.hpp"
+#include "gpstack/linalg/principal.hpp"
+#include "gpstack/optimize/coordinates.hpp"
+
+namespace gpstack::detail {
+
+/// For messages.
+inline std::string target_name(const Head& head, Index column) {
+  return head.targets() > 1 ? text("column ", column, " of y") : "y";
+}
+
+/// Adam never quite rests on a bound, so within 0.1% counts.
+inline void check_bounds(const ParameterList& parameters, FitReport& report) {
+  for (const Named& entry : parameters) {
+    const Rules& rules = entry.parameter->rules();
+    if (!entry.learned() || !rules.bounded() || rules.lower == rules.upper) continue;
+    std::vector<Coordinate> coordinates;
+    append_coordinates(coordinates, entry);
+    for (const Coordinate& c : coordinates) {
+      const auto is_at = [&](double bound) { return std::abs(c.of(bound) - c.of(*c.value)) < 1e-3; };
+      if (!is_at(rules.lower) && !is_at(rules.upper)) continue;
+      const bool low = is_at(rules.lower);
+      warn(report, Warning::at_bound, entry.name, " has ended at its ", low ? "lower" : "upper", " bound of ",
+           low ? rules.lower : rules.upper, ", so the data would take it further; widen the bound, or fix the value ",
+           "if that is what you mean");
+      break;
+    }
+  }
+}
+
+/// The mean gain in log density, in nats, of predicting a target column from each row's marginals `f` and not from
+/// their pooled mean and variance. A constant gains nothing, under any likelihood. It scores up to 1,024 rows.
+inline double gain_over_a_constant(const Head& head, const Data& data, Marginals& f, Index column) {
+  Marginals pooled{Matrix(1, head.latents()), Matrix(1, head.latents())};
+  for (Index l = 0; l < head.latents(); ++l) {
+    pool(view(f.mean).col_range(l, 1), view(f.variance).col_range(l, 1), pooled.mean(l), pooled.variance(l));
+  }
+  Scratch scratch;
+  double gain = 0;
+  double count = 0;
+  for (Index n = 0; n < std::min<Index>(data.rows(), 1024); ++n) {
+    const Index i = permuted(n, data.rows(), 0);
+    const auto density = [&](Marginals& of, Index row) {
+      const Scratch::Frame frame(scratch);
+      const RowMarginal marginal =
+          head.marginal({view(of.mean), view(of.variance)}, row, column, data.noise_at(i, column));
+      return head.likelihood->log_density(data.y(i, column), {marginal}, scratch);
+    };
+    if (std::isnan(data.y(i, column))) continue;
+    // One row that is badly missed must not hide all that the others gain.
+    gain += std::max(density(f, i) - density(pooled, 0), -3.0);
+    ++count;
+  }
+  return gain / std::max(count, 1.0);
+}
+
+inline bool varies(View<const double> column) {
+  const double* const end = column.data + column.rows;
+  const double* const first = std::find_if(column.data, end, [](double y) { return !std::isnan(y); });
+  return std::any_of(first, end, [&](double y) { return !std::isnan(y) && y != *first; });
+}
+
+/// Warns if no target column is predicted better than by a constant. A fit to pure noise gains about a nat in all for
+/// each of its degrees of freedom, so more is asked of a row when rows are few. A target that never varies is exempt.
+inline void check_against_a_constant(const Head& head, const Data& data, Marginals& f, double freedoms,
+                                     std::string_view remedy, FitReport& report) {
+  const double least = 0.01 + std::min(0.15, freedoms / static_cast<double>(data.rows()));
+  bool judged = false;
+  for (Index column = 0; column < head.targets(); ++column) {
+    if (!varies(view(data.y).col_range(column, 1))) continue;
+    if (gain_over_a_constant(head, data, f, column) > least) return;
+    judged = true;
+  }
+  if (judged) {
+    warn(report, Warning::no_better_than_constant,
+         "the fit is no better than a constant: the inputs may say nothing about the targets, or ", remedy);
+  }
+}
+
+/// y − E y for each of the model's outputs. For classes, y is the indicator of each, and the latents are taken at their
+/// means: doubt about them moves all the probabilities of a class one way, which would pass for unfitted detail.
+inline Matrix residuals_of(const Head& head, const Data& data, Marginals f) {
+  if (head.likelihood->traits().classifier) f.variance.setZero();
+  const Index outputs = head.layout.outputs;
+  Matrix residuals(data.rows(), head.outputs());
+  Scratch scratch;
+  std::vector<Moments<double>> moments(to_size(outputs));
+  for (Index column = 0; column < head.targets(); ++column) {
+    for (Index i = 0; i < data.rows(); ++i) {
+      const Scratch::Frame frame(scratch);
+      head.likelihood->moments({head.marginal({view(f.mean), view(f.variance)}, i, column)}, moments, scratch);
+      for (Index o = 0; o < outputs; ++o) {
+        const double y = outputs > 1 ? (data.y(i, column) == static_cast<double>(o) ? 1 : 0) : data.y(i, column);
+        residuals(i, column * outputs + o) = y - moments[to_size(o)].mean;
+      }
+    }
+  }
+  return residuals;
+}
+
+/// Agreement counts if it is beyond chance, strong, and at least 0.3% of the target's variance. Returns how many target
+/// columns have it.
+inline Index check_residuals(const Head& head, const Data& data, const Matrix& residuals, std::string_view remedy,
+                             FitReport& report) {
+  if (!view(residuals).all_finite()) return 0;
+  const std::vector<Agreement> agreements =
+      clearest_agreements(standardised(data.x, head.input_scales.get()), residuals);
+  Index count = 0;
+  for (Index column = 0; column < head.targets(); ++column) {
+    const auto own = agreements.begin() + column * head.layout.outputs;
+    const double spread = head.likelihood->traits().classifier ? 0.5 : head.target_scales.spread(column);
+    const auto found = std::find_if(own, own + head.layout.outputs, [spread](const Agreement& agreement) {
+      return agreement.score > 4 && agreement.correlation > 0.25 && agreement.covariance > 0.003 * spread * spread;
+    });
+    if (found == own + head.layout.outputs || count++ > 0) continue;
+    warn(report, Warning::structured_residuals, "the errors in ", target_name(head, column), " of rows that are close",
+         found->column && data.x.cols() > 1 ? text(" in column ", *found->column, " of X") : "", " agree (correlation ",
+         rounded(found->correlation, 2), "), so there is detail that the model treats as noise; ", remedy);
+  }
+  return count;
+}
+
+/// Returns the isolated outliers, in order: rows whose target is two widths beyond the bulk (see `stray_fences`), and
+/// more than twice as far out as that of the nearest other row. The second test spares a narrow peak and a steep rise.
+inline std::vector<Index> lone_strays(const Data& data, const Scales& inputs) {
+  constexpr Index most_judged = 256;
+  const Matrix x = standardised(data.x, inputs);
+  Vector distances(x.rows());
+  std::vector<Index> rows;
+  for (Index d = 0, judged = 0; d < data.y.cols(); ++d) {
+    const auto [low, high] = stray_fences(view(data.y).col_range(d, 1), 2);
+    const double centre = (low + high) / 2;
+    for (Index i = 0; i < data.rows() && judged < most_judged; ++i) {
+      if (data.y(i, d) >= low && data.y(i, d) <= high) continue;
+      ++judged;
+      squared_distances<double>(view(x), view(x).row_range(i, 1), view(distances));
+      distances(i) = HUGE_VAL;
+      const Index nearest = std::min_element(distances.data(), distances.data() + x.rows()) - distances.data();
+      if ((data.y(nearest, d) - centre) / (data.y(i, d) - centre) < 0.5) rows.push_back(i);
+    }
+  }
+  std::sort(rows.begin(), rows.end());
+  rows.erase(std::unique(rows.begin(), rows.end()), rows.end());
+  return rows;
+}
+
+/// Warns if outliers make up a third of the variance under Gaussian noise. Other likelihoods have tails of their own.
+inline void check_strays(const Head& head, const Data& data, FitReport& report) {
+  if (!head.likelihood->traits().gaussian || data.known_noise.size() > 0) return;
+  const std::vector<Index> strays = lone_strays(data, head.input_scales.get());
+  const Matrix misses = standardised(rows_of(data.y, strays), head.target_scales.get());
+  if (3 * dot(entries(misses), entries(misses)) < static_cast<double>(data.rows())) return;
+  const auto is_nearer = [](double a, double b) { return std::abs(a) < std::abs(b); };
+  const Index worst = std::max_element(misses.data(), misses.data() + misses.size(), is_nearer) - misses.data();
+  warn(report, Warning::stray_targets, target_name(head, worst / misses.rows()), " has a value, ",
+       rows_of(data.y, strays)(worst),
+       ", far from all others, and Gaussian noise lets it sway the fit; correct it, or ", "use DeepGP with StudentT");
+}
+
+/// How many numbers of these parameters are learned.
+inline Index learned_count(const ParameterList& parameters) { return Coordinates(parameters).size(); }
+
+/// The learned Gaussian noise of column 0 as a share of its variance, or 1 if there is none to speak of. Beside known
+/// noise, it is rightly zero.
+inline double learned_noise_share(const Head& head, const Data& data) {
+  if (!head.likelihood->traits().gaussian || !head.likelihood->noise().is_learned()) return 1;
+  if (data.known_noise.size() > 0) return 1;
+  return head.likelihood->noise()() / std::pow(head.target_scales.spread(0), 2);
+}
+
+/// The size of the residuals of column 0, as shares of the target's deviation. The two agree for Gaussian noise.
+struct ErrorSize {
+  double root_mean_square{};
+  /// From the median, so that rows at the edges and strays do not count.
+  double typical{};
+
+  static ErrorSize of(const Head& head, const Matrix& residuals) {
+    Vector sizes(residuals.rows());
+    for (Index i = 0; i < sizes.size(); ++i) sizes(i) = std::abs(residuals(i, 0)) / head.target_scales.spread(0);
+    const double mean_square = dot(sizes, sizes) / static_cast<double>(sizes.size());
+    double* const median = sizes.data() + sizes.size() / 2;
+    std::nth_element(sizes.data(), median, sizes.data() + sizes.size());
+    return {std::sqrt(mean_square), *median / 0.6745};
+  }
+};
+
+/// Error bars take the parameters as known, which is far from true when each rests on a few rows. And with few rows, or
+/// with a rough kernel, the evidence may prefer a function that passes through the noise. That shows as a noise far
+/// below the errors of predicting rows from the others, if those errors are as even as noise. A model that has no such
+/// errors to show is judged by the count alone. The limits were chosen on the problems of `benchmarks/default_fits`.
+inline void check_enough_rows(const Head& head, const Data& data, Index parameters,
+                              const std::optional<ErrorSize>& left_out, FitReport& report) {
+  const Index rows = data.rows();
+  const Index values = rows * head.targets();
+  const ErrorSize error = left_out.value_or(ErrorSize{});
+  const bool noiseless = std::sqrt(learned_noise_share(head, data)) < 0.1 * error.typical;
+  const bool very_few = values <= 2 * parameters && (!left_out || rows < 3 || error.root_mean_square > 0.01);
+  if (very_few || (values < 4 * parameters && noiseless && error.typical > 0.05)) {
+    warn(report, Warning::too_few_rows, rows, " rows are too few to settle ", parameters, " parameters, so the error ",
+         "bars are likely to be too narrow; add rows, drop columns, or fix or put priors on what you know");
+  } else if (noiseless && error.typical > std::max(0.02, 0.8 * error.root_mean_square)) {
+    warn(report, Warning::memorised_noise, "the learned noise is near zero, yet rows are predicted from the others ",
+         "only to about ", rounded(error.typical * head.target_scales.spread(0), 2), ", so noise may have been ",
+         "memorised and the error bars be too narrow; if the data has noise, fix it or bound it from below");
+  }
+}
+
+}  // namespace gpstack::detail

@@ -1,0 +1,108 @@
+// The start of an exact fit. It is the usual start, where each part takes its values from the scales of the data,
+// unless a search finds a clearly better local maximum of the evidence. docs/starts.md has the outline.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <vector>
+
+#include "gpstack/inference/diagnosis/checks.hpp"
+#include "gpstack/inference/search/surrogate.hpp"
+#include "gpstack/inference/search/survey.hpp"
+
+namespace gpstack::detail {
+
+/// The steps of L-BFGS that each finalist of the search gets on all the rows. From 800 rows on, values alone decide.
+inline Index race_steps(Index rows, Index steps) { return rows < 800 ? std::min<Index>(steps, 12) : 0; }
+
+/// The point that the fit begins from: where the search's climb ended, as a rule. If the user has set the steps, or has
+/// given values that the climb moved, it is where the climb began, so that the fit itself takes those steps.
+inline Vector handed_over(const Candidate& peak, const SearchSpace& space, std::optional<Index> fit_steps) {
+  return fit_steps || !space.given.empty() ? peak.start : peak.point;
+}
+
+/// Returns the starting coordinates under Gaussian noise. Few rows are searched whole. Of many, subsets are searched,
+/// and the best peaks of those are compared on all the rows.
+inline Vector start_for_regression(const std::shared_ptr<Problem>& problem, const SearchSpace& space,
+                                   std::optional<Index> fit_steps) {
+  const Index steps = climb_steps(fit_steps);
+  const Survey found = survey(*problem, space, steps);
+  if (problem->data->rows() <= most_whole_rows) return handed_over(found.broad.front(), space, fit_steps);
+
+  const bool settled = sample_settles(space);
+  const double chance = chance_gain(space);
+  const Candidate& best = found.broad.front();
+  const bool other_basin = best.value > found.usual.value + chance;
+  if (!other_basin && !found.fine) {
+    const bool saves_steps = settled && best.value > found.unclimbed + 0.15 * probe_rows;
+    return saves_steps ? off_the_plateau(handed_over(best, space, fit_steps), space) : found.usual.start;
+  }
+
+  Explorer race(problem, space, race_steps(problem->data->rows(), steps));
+  const auto enter = [&](const Candidate& rival) {
+    const Vector point = off_the_plateau(rival.point, space);
+    const Candidate kept = race.rescaled(point);
+    const Candidate tuned = race.tuned(point);
+    return race.climb(kept.value > tuned.value ? kept.point : tuned.point).value;
+  };
+  const double of_best = enter(best);
+  const double of_usual = other_basin ? enter(found.usual) : of_best;
+  if (found.fine) enter(*found.fine);
+  const double lead = (race.peaks().front().value - of_usual) * probe_rows / static_cast<double>(problem->data->rows());
+  return settled || lead > chance ? handed_over(race.peaks().front(), space, fit_steps) : found.usual.start;
+}
+
+/// A spike through a stray target has more evidence than the curve through the other rows, and predicts worse. So the
+/// strays are left out of the search, and the start has the noise that it takes to explain them.
+inline Vector start_despite_strays(const std::shared_ptr<Problem>& problem, const SearchSpace& space,
+                                   std::optional<Index> fit_steps) {
+  const Data& data = *problem->data;
+  const Scales targets = problem->spec.head.target_scales.get();
+  const std::vector<Index> strays = lone_strays(data, problem->spec.head.input_scales.get());
+  if (strays.empty() || !space.noise) return start_for_regression(problem, space, fit_steps);
+  std::vector<Index> others;
+  for (Index i = 0; i < data.rows(); ++i) {
+    if (!std::binary_search(strays.begin(), strays.end(), i)) others.push_back(i);
+  }
+  Vector start = start_for_regression(on_subset(*problem, others), space, fit_steps);
+  const Matrix misses = standardised(rows_of(data.y, strays), targets);
+  const double noise = std::log(dot(entries(misses), entries(misses)) / static_cast<double>(data.y.size()));
+  const double largest = Coordinates(ParameterList(problem->spec))[*space.noise].upper;
+  start(*space.noise) = std::min(std::max(start(*space.noise), noise), largest);
+  return start;
+}
+
+/// Each evaluation under the Laplace approximation costs several regressions, so a surrogate is searched instead.
+inline Vector start_for_laplace(const std::shared_ptr<Problem>& problem, const SearchSpace& space,
+                                std::optional<Index> fit_steps) {
+  const Index steps = climb_steps(fit_steps);
+  const Data& data = *problem->data;
+  const auto stand_in = surrogate(problem->spec.kernel, problem->spec.head.input_scales.get(),
+                                  {data.x, surrogate_targets(problem->spec.head, data.y)}, problem->spec.solver);
+  const SearchSpace its_space(ParameterList(stand_in->spec), data.x.cols());
+  const Survey found = survey(*stand_in, its_space, steps);
+  std::vector<Candidate> rivals{found.broad.front()};
+  if (found.fine) rivals.push_back(*found.fine);
+
+  Explorer race(problem, space, race_steps(data.rows(), steps));
+  race.climb(race.usual_start());
+  for (const Candidate& rival : rivals) {
+    RegressionSpec moved = problem->spec;
+    adopt(stand_in->spec, off_the_plateau(rival.point, its_space), moved.kernel);
+    race.climb(Coordinates(ParameterList(moved)).get());
+  }
+  return handed_over(race.peaks().front(), space, fit_steps);
+}
+
+/// Moves the problem's parameters from the usual start to the best start that is found.
+inline void search_for_start(const std::shared_ptr<Problem>& problem, std::optional<Index> fit_steps) {
+  const ParameterList parameters(problem->spec);
+  const SearchSpace space(parameters, problem->data->x.cols());
+  if (fit_steps == 0 || space.is_empty() || problem->data->rows() < 4) return;
+  const bool gaussian = problem->spec.head.likelihood->traits().gaussian;
+  const Vector start =
+      gaussian ? start_despite_strays(problem, space, fit_steps) : start_for_laplace(problem, space, fit_steps);
+  Coordinates(parameters).set(start);
+}
+
+}  // namespace gpstack::detail

@@ -1,0 +1,155 @@
+// Predictions from C = L Lᵀ and the weights α:
+//
+//   mean = k(x, X) α          variance = k(x, x) − |L⁻¹ k(X, x)|²
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "gpstack/core/limits.hpp"
+#include "gpstack/inference/common/draws.hpp"
+#include "gpstack/inference/regression/solver.hpp"
+
+namespace gpstack::detail {
+
+/// The half of the Cholesky solver that reads the factor. `CholeskySolver` is the half that makes it.
+template <Precision T>
+class CholeskyPredictions : public Solver {
+ public:
+  Index block_rows() const override { return tile_size<T>; }
+  double operations_per_row(const AnyKernel& kernel) const override {
+    return product_of(factor_.size(), static_cast<double>(factor_.size()) + entry_operations(kernel)) + 1000;
+  }
+
+  void marginals(const Term& term, View<const double> x, MarginalViews out, Scratch& scratch) const override {
+    const Scratch::Frame frame(scratch);
+    const View<const T> known = features_.view().col_range(term.features.first, term.features.count);
+    const View<const T> weights = weights_.view();
+    const View<T> f = features_of<T>(term.kernel(), x, scratch);
+    const View<T> k = scratch.matrix<T>(x.rows, known.rows);
+    const View<T> mean = scratch.zeros<T>(x.rows, weights.cols);
+    const View<T> column{k.data, known.rows, 1, known.rows};
+    if (x.rows == 1) {  // a lone row is a column too, and vectorises that way
+      fill_cross<T>(term.kernel(), known, f, column, scratch);
+      add_transposed_product<T>(mean.data, weights, k.data, 1);
+    } else {
+      fill_cross<T>(term.kernel(), f, known, k, scratch);
+      multiply<T>(mean, k, weights);
+    }
+    out.mean.assign(mean);
+    if (!out.variance) return;
+
+    const View<T> variance = diagonal_of<T>(term.kernel(), f, scratch);
+    factor_.solve_rows(k);
+    if (x.rows == 1) {
+      add_transposed_product<T>(variance.data, column, k.data, -1);
+    } else {
+      add_row_dots<T>(variance.data, k, k, -1);
+    }
+    for (Index l = 0; l < out.variance.cols; ++l) {
+      for (Index i = 0; i < x.rows; ++i) out.variance(i, l) = std::max(double{variance(i, 0)}, 0.0);
+    }
+  }
+
+  /// The adjoint of k(X, x) is α dmean − 2 C⁻¹ k(X, x) dvariance.
+  void differentiate(const AnyKernel& kernel, View<const double> x, Index gradient_size, Scratch& scratch,
+                     UseMarginals use) const override {
+    const Scratch::Frame frame(scratch);
+    const View<const T> known = features_.view();
+    const View<const T> weights = weights_.view();
+    const View<T> f = features_of<T>(kernel, x, scratch);
+    const View<T> k = scratch.matrix<T>(known.rows, 1);
+    const View<T> mean = scratch.zeros<T>(1, weights.cols);
+    const View<T> variance = diagonal_of<T>(kernel, f, scratch);
+    fill_cross<T>(kernel, known, f, k, scratch);
+    add_transposed_product<T>(mean.data, weights, k.data, 1);
+    factor_.solve(k.data);
+    add_transposed_product<T>(variance.data, k, k.data, -1);
+    factor_.solve_transposed(k.data);
+
+    const MarginalViews result = MarginalViews::zeros(1, weights.cols, scratch);
+    result.mean.assign(mean);
+    result.variance.fill(std::max(double{variance(0, 0)}, 0.0));
+    use(result, [&](MarginalViews adjoint, View<double> dx) {
+      const Scratch::Frame inner(scratch);
+      const Gradient unused{scratch.array<double>(gradient_size).data()};
+      const View<T> dk = scratch.zeros<T>(known.rows, 1);
+      const View<T> dvariance = scratch.zeros<T>(1, 1);
+      for (Index l = 0; l < weights.cols; ++l) {
+        add_scaled<T>(dk, weights.col_range(l, 1), static_cast<T>(adjoint.mean(0, l)));
+        dvariance(0, 0) += static_cast<T>(adjoint.variance(0, l));
+      }
+      add_scaled<T>(dk, k, -2 * dvariance(0, 0));
+      const View<T> df = scratch.zeros<T>(1, f.cols);
+      const View<T> dknown = scratch.zeros<T>(tile_size<T>, f.cols);
+      for (Index p = 0; p < factor_.count(); ++p) {
+        const auto [first, count] = factor_.rows(p);
+        kernel.tile_backward<T>({known.row_range(first, count), f}, dk.row_range(first, count),
+                                {dknown.row_range(0, count), df}, unused, scratch);
+      }
+      kernel.diagonal_backward<T>(f, dvariance, df, unused, scratch);
+      kernel.features_backward<T>(x, f, df, dx, unused, scratch);
+    });
+  }
+
+  Matrix covariance(const AnyKernel& kernel, const Matrix& x) const override {
+    Workers workers;
+    const auto [features, whitened] = whiten(kernel, x, workers);
+    Factor<T> lower(x.rows());
+    fill_panels<T>(kernel, features.view(), whitened.view(), lower, workers);
+    Matrix result(x.rows(), x.rows());
+    for (Index p = 0; p < lower.count(); ++p) {
+      view(result).block(lower.rows(p).first, 0, lower.rows(p).count, lower.rows(p).end()).assign(lower.panel(p));
+    }
+    mirror_lower(view(result));
+    for (Index i = 0; i < x.rows(); ++i) result(i, i) = std::max(result(i, i), 0.0);
+    return result;
+  }
+
+  std::vector<Matrix> sample(const AnyKernel& kernel, const Matrix& x, const SampleOptions& options) const override {
+    Workers workers;
+    const auto [features, whitened] = whiten(kernel, x, workers);
+    Matrix mean = Matrix::Zero(x.rows(), weights_.view().cols);
+    for (Index first = 0; first < x.rows() && !options.prior; first += tile_size<T>) {
+      const Index count = std::min(tile_size<T>, x.rows() - first);
+      marginals(Term(kernel, {}), view(x).row_range(first, count), {view(mean).row_range(first, count)},
+                workers.scratch());
+    }
+    const Matrix residuals =
+        draw_residuals<T>(kernel, features.view(), options.prior ? View<const T>{} : whitened.view(),
+                          options.count * mean.cols(), options.seed, workers);
+    std::vector<Matrix> result(to_size(options.count), mean);
+    for (Index s = 0; s < options.count; ++s) {
+      view(result[to_size(s)]).add(view(residuals).col_range(s * mean.cols(), mean.cols()));
+    }
+    return result;
+  }
+
+ protected:
+  Buffer<T> features_;
+  Factor<T> factor_;
+  Buffer<T> weights_;
+
+ private:
+  /// Returns the features of x, and k(x, X) L⁻ᵀ.
+  std::pair<Buffer<T>, Buffer<T>> whiten(const AnyKernel& kernel, const Matrix& x, Workers& workers) const {
+    check_memory(product_of(x.rows(), 2 * x.rows() + factor_.size() + kernel.feature_count(), 8),
+                 text("a joint result at ", x.rows(), " points"),
+                 "use fewer points; predict gives each point's own variance in bounded memory");
+    Buffer<T> features(x.rows(), kernel.feature_count());
+    Buffer<T> whitened(x.rows(), factor_.size());
+    const double operations = product_of(x.rows(), operations_per_row(kernel));
+    workers.run(divide_up(x.rows(), tile_size<T>), operations, [&](Index block, Scratch& scratch) {
+      const auto [first, count] = Range::piece(block, tile_size<T>, x.rows());
+      const View<T> f = features.view().row_range(first, count);
+      const View<T> k = scratch.matrix<T>(count, factor_.size());
+      kernel.features(view(x).row_range(first, count), f, scratch);
+      fill_cross<T>(kernel, f, features_.view(), k, scratch);
+      factor_.solve_rows(k);
+      whitened.view().row_range(first, count).assign(k);
+    });
+    return {std::move(features), std::move(whitened)};
+  }
+};
+
+}  // namespace gpstack::detail

@@ -1,0 +1,114 @@
+// The linear algebra of one problem: Gaussian targets, with a noise for each row.
+//
+// With C = k(X, X) + diag(noise) and residuals r = y − m(X), the weights are α = C⁻¹ r, and
+//   the evidence is     −½ rᵀ α − ½ log |C| − (n/2) log 2π,
+//   its adjoint of C is ½ (α αᵀ − C⁻¹),
+//   the posterior at x  has mean k(x, X) α and variance k(x, x) − k(x, X) C⁻¹ k(X, x),
+//   the other rows give row i the mean yᵢ − αᵢ / (C⁻¹)ᵢᵢ and the variance 1 / (C⁻¹)ᵢᵢ.
+// A solver supplies those pieces. Means, several targets, the Laplace approximation, the search, the fit, the warnings
+// and the file are written once, on top of it.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "gpstack/core/threads.hpp"
+#include "gpstack/inference/common/posterior.hpp"
+
+namespace gpstack::detail {
+
+/// share · unit has been added to the diagonal of C, where the unit is the mean of k(x, x).
+struct Jitter {
+  double share{};
+  double unit{};
+};
+
+/// A factor that `add` or `remove` made. A fresh one would differ in its last bits, so a file keeps it.
+struct SavedFactor {
+  /// The lower triangle, row after row.
+  Matrix lower{};
+  Jitter jitter{};
+};
+
+/// What gradients and left-out rows need of C⁻¹. It refers to its solver, and keeps its memory between updates.
+class InverseCovariance {
+ public:
+  struct Adjoints {
+    /// Of the kernel's parameters, in a flat gradient.
+    Vector gradient{};
+    /// The trace of the adjoint of C, which is the derivative by a noise that all rows share.
+    double trace{};
+  };
+
+  virtual ~InverseCovariance() = default;
+  /// Recomputes the inverse from the solver's present factorisation. Call it after each `factorise`, before the others.
+  virtual void update(Workers& workers) = 0;
+  /// Returns the diagonal of C⁻¹.
+  virtual Vector diagonal() const = 0;
+  /// Pulls the adjoint ½ (P Qᵀ − targets · C⁻¹) of C back through the kernel, into a gradient of `size` entries.
+  virtual Adjoints pull_back(const AnyKernel& kernel, const Matrix& x, const Matrix& p, const Matrix& q, Index targets,
+                             Index size, Workers& workers) = 0;
+};
+
+/// Solves the linear systems of one regression. It is set up in three stages: `take_inputs`, `factorise` and
+/// `solve_weights`. Any stage may be repeated, in the same memory, and the later ones must then be repeated too. Every
+/// call must get the same kernel as `take_inputs` did. Any number of threads may call the const members at once.
+class Solver {
+ public:
+  virtual ~Solver() = default;
+
+  /// Returns a new solver of the same kind and precision, with no rows.
+  virtual std::unique_ptr<Solver> blank() const = 0;
+  /// These return the model's name, such as "exact", and "double" or "float", as files hold them.
+  virtual std::string_view name() const = 0;
+  virtual std::string_view precision() const = 0;
+  /// Throws a `LimitError` if so many rows, of so many features, would not fit beside `other_bytes`.
+  virtual void check_size(Index rows, Index features, bool with_inverse, double other_bytes) const = 0;
+
+  /// Computes and keeps what it needs of the training inputs, at the kernel's present parameters.
+  virtual void take_inputs(const AnyKernel& kernel, const Matrix& x, Workers& workers) = 0;
+  /// Factorises C = k(X, X) + diag(noise) with the least jitter that works, and throws a `NumericalError` if none does.
+  virtual void factorise(const AnyKernel& kernel, const Vector& noise, Workers& workers) = 0;
+  /// Replaces each column r of the residuals by α = C⁻¹ r, which it also keeps for predictions, and returns Σ rᵀ α.
+  virtual double solve_weights(Matrix& residuals) = 0;
+
+  /// Replaces b by C⁻¹ b.
+  virtual void solve(View<double> b) const = 0;
+  /// Returns ½ log |C|.
+  virtual double half_log_determinant() const = 0;
+  /// Returns an inverse that is yet to be updated. It must not outlive this solver.
+  virtual std::unique_ptr<InverseCovariance> inverse() const = 0;
+  /// Returns what `factorise` had to add to the diagonal.
+  virtual Jitter jitter() const = 0;
+  /// Estimates the condition number of C with its diagonal scaled to 1. The order of magnitude is enough.
+  virtual double condition_number() const = 0;
+
+  // These predict g from the kept weights, under the contracts of their namesakes in `Posterior`. `sample` returns one
+  // matrix for each draw, and `covariance` the posterior covariance of g between the rows of x.
+  virtual void marginals(const Term& term, View<const double> x, MarginalViews out, Scratch& scratch) const = 0;
+  virtual void differentiate(const AnyKernel& kernel, View<const double> x, Index gradient_size, Scratch& scratch,
+                             UseMarginals use) const = 0;
+  virtual std::vector<Matrix> sample(const AnyKernel& kernel, const Matrix& x, const SampleOptions& options) const = 0;
+  virtual Matrix covariance(const AnyKernel& kernel, const Matrix& x) const = 0;
+  virtual Index block_rows() const = 0;
+  virtual double operations_per_row(const AnyKernel& kernel) const = 0;
+
+  // These optional shortcuts spare a factorisation when rows are appended, a row is removed, or a file holds the
+  // factor. x and noise cover all rows of the result. Each returns a solver that is factorised but has no weights, or
+  // null to have one made afresh.
+  virtual std::unique_ptr<Solver> with_rows(const AnyKernel&, const Matrix& /*x*/, const Vector& /*noise*/) const {
+    return {};
+  }
+  virtual std::unique_ptr<Solver> without_row(const AnyKernel&, const Matrix& /*x*/, Index /*row*/) const { return {}; }
+  virtual std::unique_ptr<Solver> with_factor(const AnyKernel&, const Matrix& /*x*/, const SavedFactor&) const {
+    return {};
+  }
+  /// Returns the factor if it came by a shortcut, and so could not be computed again to the last bit.
+  virtual std::optional<SavedFactor> saved_factor() const { return {}; }
+
+  bool is_double() const { return precision() == precision_name<double>; }
+};
+
+}  // namespace gpstack::detail

@@ -1,0 +1,172 @@
+// The fit of a model with layers: whether to go on or start afresh, validation, and which run is kept.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "gpstack/core/strays.hpp"
+#include "gpstack/inference/variational/diagnosis.hpp"
+#include "gpstack/inference/variational/start.hpp"
+#include "gpstack/inference/variational/trainer.hpp"
+
+namespace gpstack::detail {
+
+/// Whether learned values are a poor start for these rows. They are if the scales have changed, or if the model was
+/// started on fewer rows than it wants inducing points and the rows have since doubled.
+inline bool is_outgrown(const LayeredSpec& spec, const Summary& rows) {
+  const Index wanted = std::max(defaults::inducing, spec.layers.front().options.inducing.value_or(0));
+  return spec.head.input_scales.get().differs_from(without_strays(rows.inputs, rows.sample.data.x)) ||
+         spec.head.target_scales.get().differs_from(rows.targets) ||
+         (spec.started_on_rows > 0 && spec.started_on_rows < wanted && rows.rows >= 2 * spec.started_on_rows);
+}
+
+/// A class that the model has not seen needs another latent.
+inline bool needs_other_latents(const LayeredSpec& spec, const Summary& rows) {
+  AnyLikelihood likelihood = spec.head.likelihood;
+  return likelihood->initialize({rows.sample.data.y, rows.targets}).latents != spec.head.layout.latents;
+}
+
+/// The `Method` of a model with layers, which leaves each step to a `Trainer`. Observed and latent inputs differ only
+/// in `start` and `judge`.
+class VariationalMethod : public Method {
+ public:
+  /// `spec` is the model's own, or one that has been readied for these rows.
+  VariationalMethod(LayeredSpec spec, TrainingRows& source, const FitOptions& options)
+      : spec_(std::move(spec)), source_(source), rows_(source.summary()), options_(options) {}
+
+  /// Replaces the model by the fitted one. It resumes the model's paused fit if `may_resume` and the key is the same.
+  FitReport fit(Variational& model, bool may_resume = true) {
+    const ThreadCount thread_count(options_.threads);
+    check_options(options_, rows_.rows);
+    journal.key = fit_key(rows_.key, options_);
+    // A checkpoint comes from a file, so its key alone does not prove that the shapes agree.
+    const PausedTraining* const paused = model.paused().get();
+    const bool resuming = may_resume && paused != nullptr && paused->journal.key == journal.key &&
+                          paused->journal.run <= options_.restarts && spec_.head.inputs() == rows_.inputs.size() &&
+                          spec_.head.targets() == rows_.targets.size();
+    if (resuming) {
+      journal = paused->journal;
+      training_ = paused->training;
+    }
+    had_data_ = model.posterior() != nullptr;
+    FitReport report = drive(*this, resuming, options_);
+    model = *fitted_;
+    return report;
+  }
+
+ protected:
+  /// Must leave every parameter of the spec set and laid out, and keep values that are set already. If `afresh`,
+  /// learned values have been forgotten; otherwise this is a warm start, and an `InputError` leads to a fresh one.
+  virtual void start(LayeredSpec& spec, const Summary& rows, std::uint64_t seed, bool afresh,
+                     const FitOptions& options) const = 0;
+  /// Adds the warnings of a fit that has taken steps.
+  virtual void judge(const LayeredPosterior& posterior, const Summary& rows, FitReport& report) const = 0;
+
+ private:
+  Index prepare(bool resuming) override {
+    if (!had_data_) source_.check(*spec_.head.likelihood);
+    if (resuming) begin_training(true);
+    return options_.restarts + 1;
+  }
+
+  void begin_run(std::optional<Index> steps) override {
+    trainer_.reset();
+    training_.undone = 0;
+    const std::uint64_t seed = key_of(options_.seed, journal.run);
+    const bool goes_on = journal.run == 0 && spec_.learned && !is_outgrown(spec_, rows_) &&
+                         !needs_other_latents(spec_, rows_) && can_go_on([&] {
+                           LayeredSpec trial = spec_;
+                           start(trial, rows_, seed, false, options_);
+                           spec_ = std::move(trial);
+                         });
+    if (!goes_on) {
+      ParameterList(spec_).restart();
+      spec_.started_on_rows = rows_.rows;
+      spec_.head.input_scales.keep(without_strays(rows_.inputs, rows_.sample.data.x));
+      spec_.head.target_scales.keep(rows_.targets);
+      start(spec_, rows_, seed, true, options_);
+    }
+    // Each block of a batch has a copy of the shared gradient, and each of those values has a coordinate.
+    check_memory(product_of(512, spec_.shared_gradient_size), "learning the parts' parameters", "use parts with fewer");
+    training_.first_moment = Vector(Vector::Zero(spec_.gradient_size));
+    training_.second_moment = Vector(training_.first_moment);
+    training_.schedule = steps
+                             ? Schedule::of_length(*steps)
+                             : Schedule::of_length(defaults::most_steps(rows_.rows), defaults::least_gain(rows_.rows));
+    begin_training(journal.run == 0);
+  }
+
+  /// A model that had data checks the targets here and not in `prepare`, since its likelihood must first learn of any
+  /// new class. `first` marks the first run of this call.
+  void begin_training(bool first) {
+    if (first && had_data_) source_.check(*spec_.head.likelihood);
+    if (first && options_.validation) {
+      const Data& held = options_.validation->data;
+      check_inputs(view(held.x), spec_.head.inputs());
+      spec_.head.check_targets(held.y);
+      if (held.rows() == 0) fail("fit: the validation set has no rows; give some, or leave it unset");
+    }
+    trainer_.emplace(spec_, training_, journal, source_, options_);
+  }
+
+  bool run_is_done() const override { return training_.schedule.done(); }
+  std::optional<Index> steps_left() const override { return training_.schedule.end - training_.schedule.step; }
+  bool may_stop() override { return source_.request_stop(); }
+
+  Step step(double& objective) override {
+    const Step outcome = trainer_->step(objective);
+    if (outcome == Step::taken && options_.validation && training_.schedule.step % defaults::validation_interval == 0 &&
+        !run_is_done()) {
+      trainer_->evaluate_or_undo();
+      validate();
+    }
+    return outcome;
+  }
+
+  /// Scores the present values by their mean log density on the validation rows, and keeps them if they are the best.
+  void validate() {
+    const auto candidate = std::make_shared<const LayeredSpec>(spec_);
+    const Matrix draws = base_draws(32, spec_.hidden_width());
+    const Matrix densities = log_density(*spec_.arithmetic->posterior(candidate), options_.validation->data, draws);
+    if (journal.offer(view(densities).mean())) training_.best = candidate;
+  }
+
+  Stop end_run(bool paused) override {
+    last_objective_ = trainer_->evaluate_or_undo();
+    spec_.learned = spec_.learned || training_.schedule.step > 0;
+    if (!paused && options_.validation) validate();
+    if (!paused && !options_.validation && journal.offer(last_objective_))
+      training_.best = std::make_shared<const LayeredSpec>(spec_);
+    if (journal.best_run == journal.run) training_.undone_in_best = training_.undone;
+    return training_.schedule.levelled ? Stop::converged : Stop::step_limit;
+  }
+
+  /// A paused fit leaves the model at its present values, which it needs in order to go on.
+  void finish(bool paused, FitReport& report) override {
+    trainer_.reset();
+    report.objective = last_objective_;
+    if (!paused && training_.best) {
+      const bool learned = spec_.learned;
+      spec_ = LayeredSpec(*training_.best);
+      spec_.learned = learned;
+      report.objective = options_.validation ? final_objective(spec_, rows_, options_) : journal.best_score.value_or(0);
+    }
+    fitted_.emplace(std::make_shared<const LayeredSpec>(std::move(spec_)),
+                    paused ? std::make_shared<const PausedTraining>(PausedTraining{journal, training_}) : nullptr);
+    check_layers(fitted_->spec(), paused ? training_.undone : training_.undone_in_best, report);
+    if (report.steps > 0) judge(fitted_->solved("fit"), rows_, report);
+  }
+
+  LayeredSpec spec_;
+  TrainingRows& source_;
+  const Summary& rows_;
+  const FitOptions& options_;
+  Training training_;
+  std::optional<Trainer> trainer_;
+  bool had_data_{};
+  double last_objective_{};
+  std::optional<Variational> fitted_;
+};
+
+}  // namespace gpstack::detail

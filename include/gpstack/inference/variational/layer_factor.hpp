@@ -1,0 +1,117 @@
+// What a layer computes from its parameters alone, once for all rows, and the backward pass of that.
+#pragma once
+
+#include "gpstack/inference/common/covariance.hpp"
+#include "gpstack/inference/variational/layer.hpp"
+
+namespace gpstack::detail {
+
+/// A double matrix as an operand in precision T: itself, or a narrowed copy.
+template <Precision T>
+class Narrowed {
+ public:
+  void update(View<const double> from) {
+    if constexpr (!std::is_same_v<T, double>) narrow(copy_.resize(from.rows, from.cols), from);
+  }
+  View<const T> of(View<const double> original) const {
+    if constexpr (std::is_same_v<T, double>) {
+      return original;
+    } else {
+      return copy_.view();
+    }
+  }
+
+ private:
+  Buffer<T> copy_;
+};
+
+/// Holds U = L⁻ᵀ, where k(Z) + jitter = L Lᵀ, with Z's features and q in precision T. The M × M work is in double
+/// whatever T is, since float could not resolve the jitter.
+template <Precision T>
+class LayerFactor {
+ public:
+  void update(const LayerParts& layer, Scratch& scratch) {
+    const Index m = layer.size();
+    const View<double> features = wide_features_.resize(m, layer.kernel.feature_count());
+    layer.kernel.features(view(layer.inducing.value()), features, scratch);
+    if constexpr (!std::is_same_v<T, double>) {
+      layer.kernel.features(view(layer.inducing.value()), features_.resize(m, features.cols), scratch);
+    }
+    const View<double> k = scratch.zeros<double>(m, m);
+    const View<double> floors = scratch.zeros<double>(m, 1);
+    fill_lower<double>(layer.kernel, features, k, scratch);
+    const double jitter = layer.jitter() * jitter_unit<double>(layer.kernel, features, scratch);
+    for (Index i = 0; i < m; ++i) floors(i, 0) = pivot_tolerance<double>(m) * (k(i, i) += jitter);
+    if (!cholesky(k, floors.data)) {
+      fail<NumericalError>("the kernel ", layer.kernel.describe(), " is not finite or not positive definite on a ",
+                           "layer's inducing points; check its formula and parameters, or raise the layer's jitter");
+    }
+    set_identity(wide_whitener_.resize(m, m));
+    solve_rows<double>(wide_whitener_.view(), k, Shape::upper);
+    whitener_.update(wide_whitener_.view());
+    q_mean_.update(view(layer.q_mean.value()));
+    q_root_.update(view(layer.q_root.value()));
+  }
+
+  /// The kernel's features of the inducing inputs Z.
+  View<const T> features() const {
+    if constexpr (std::is_same_v<T, double>) {
+      return wide_features_.view();
+    } else {
+      return features_.view();
+    }
+  }
+  /// U = L⁻ᵀ, upper triangular.
+  View<const T> whitener() const { return whitener_.of(wide_whitener_.view()); }
+  View<const T> q_mean(const LayerParts& layer) const { return q_mean_.of(view(layer.q_mean.value())); }
+  View<const T> q_root(const LayerParts& layer, Index output) const {
+    return q_root_.of(view(layer.q_root.value())).col_range(output * layer.size(), layer.size());
+  }
+
+  /// The backward pass through the Cholesky factor (Murray 2016). `a_da` has the upper half of Aᵀ dA, where A = k(h, Z)
+  /// U. The adjoint of k(Z) is −U Φ Uᵀ, where Φ is that half with its diagonal halved. It goes back through the kernel,
+  /// together with the rows' adjoint `df` of Z's features, is added to `shared`, and overwrites dz.
+  void backward(const LayerParts& layer, View<const T> a_da, View<double> df, Gradient shared, View<double> dz,
+                Scratch& scratch) const {
+    const Index m = layer.size();
+    const View<double> dk = scratch.zeros<double>(m, m);
+    const View<double> half = scratch.zeros<double>(m, m);
+    for (Index j = 0; j < m; ++j) {
+      dk.block(0, j, j + 1, 1).assign(a_da.block(0, j, j + 1, 1));
+      dk(j, j) /= 2;
+    }
+    const View<const double> u = wide_whitener_.view();
+    multiply<double>(half, u, dk, {.left = Shape::upper, .right = Shape::upper});
+    multiply<double>(dk, half, u, {.scale = -1, .transposed = true, .left = Shape::upper, .right = Shape::lower});
+    double trace = 0;
+    for (Index j = 0; j < m; ++j) {
+      trace += dk(j, j);
+      for (Index i = j + 1; i < m; ++i) dk(i, j) += dk(j, i);
+    }
+    for (Index j = 0; j < m; ++j) dk(j, j) += trace * layer.jitter() / static_cast<double>(m);
+    fill_lower_backward<double>(layer.kernel, wide_features_.view(), dk, df, shared, scratch);
+    dz.fill(0);
+    layer.kernel.features_backward<double>(view(layer.inducing.value()), wide_features_.view(), df, dz, shared,
+                                           scratch);
+    for (const Index d : layer.category_columns) dz.col_range(d, 1).fill(0);
+  }
+
+ private:
+  Buffer<double> wide_features_;
+  Buffer<double> wide_whitener_;
+  Buffer<T> features_;
+  Narrowed<T> whitener_;
+  Narrowed<T> q_mean_;
+  Narrowed<T> q_root_;
+};
+
+template <Precision T>
+void update_factors(const std::vector<LayerParts>& layers, std::vector<LayerFactor<T>>& into, Workers& workers) {
+  into.resize(layers.size());
+  double operations = 0;
+  for (const LayerParts& layer : layers) operations += product_of(2, layer.size(), layer.size(), layer.size());
+  workers.run(std::ssize(layers), operations,
+              [&](Index l, Scratch& scratch) { into[to_size(l)].update(layers[to_size(l)], scratch); });
+}
+
+}  // namespace gpstack::detail

@@ -1,0 +1,96 @@
+// The posterior of a model with layers, in one precision.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "gpstack/inference/common/draws.hpp"
+#include "gpstack/inference/variational/elbo.hpp"
+
+namespace gpstack::detail {
+
+template <Precision T>
+class FactorisedLayers final : public LayeredPosterior {
+ public:
+  explicit FactorisedLayers(const std::shared_ptr<const LayeredSpec>& of) : LayeredPosterior(of) {
+    Workers workers;
+    update_factors(of->layers, factors_, workers);
+  }
+
+  void propagate(View<const double> x, Index paths, Normals normals, Wanted wanted, std::optional<Index> term,
+                 Scratch& scratch, UseMarginals use) const override {
+    const Scratch::Frame frame(scratch);
+    Pass<T> pass(parts->layers, factors_, scratch);
+    use(pass.forward(x, paths, normals, wanted, term), [&](MarginalViews adjoint, View<double> dx) {
+      assert(wanted == Wanted::gradient);
+      const Scratch::Frame inner(scratch);
+      const Gradient unused{scratch.array<double>(parts->shared_gradient_size).data()};
+      pass.backward(adjoint, dx, unused, [&](Index, const LayerTrace<T>& trace) {
+        const View<double> out = trace.out.mean;
+        return LayerAdjoints<T>{scratch.matrix<T>(out.rows, trace.a.cols), scratch.matrix<T>(out.rows, out.cols),
+                                scratch.matrix<T>(out.rows, out.cols),
+                                scratch.zeros<T>(trace.a.cols, trace.features.cols)};
+      });
+    });
+  }
+
+  /// A layer's joint draw is skip(h) + A (m + R ε) + r, with r ~ N(0, k(h) − A Aᵀ). The prior has m = 0 and R = I.
+  std::vector<std::vector<Matrix>> sample(const Matrix& x, const SampleOptions& options) const override {
+    std::vector<std::vector<Matrix>> result(to_size(options.count));
+    const std::vector<LayerParts>& layers = parts->layers;
+    Workers workers;
+    Scratch scratch;
+    for (std::size_t l = 0; l < layers.size(); ++l) {
+      const LayerParts& layer = layers[l];
+      const LayerFactor<T>& factor = factors_[l];
+      const Index width = layer.width();
+      // All draws share the first layer's inputs, and so its factorisation.
+      const Index together = l == 0 ? options.count : 1;
+      for (Index first = 0; first < options.count; first += together) {
+        const Scratch::Frame frame(scratch);
+        const Matrix h = l == 0 ? x : result[to_size(first)].back();
+        const LayerTrace<T> trace = whiten(layer, factor, Term(layer.kernel, {}), view(h), scratch);
+        const Matrix residuals = draw_residuals<T>(layer.kernel, trace.features, trace.a, together * width,
+                                                   key_of(options.seed, l, first), workers);
+        const View<T> normals = scratch.matrix<T>(layer.size(), width);
+        const View<T> v = scratch.matrix<T>(layer.size(), width);
+        const View<T> explained = scratch.matrix<T>(h.rows(), width);
+        for (Index s = first; s < first + together; ++s) {
+          const Scratch::Frame inner(scratch);
+          fill_normal(normals, key_of(options.seed, l, s, 1));
+          v.assign(options.prior ? View<const T>(normals) : factor.q_mean(layer));
+          for (Index w = 0; w < width && !options.prior; ++w) {
+            add_product<T>(v.col(w), factor.q_root(layer, w), normals.col(w), 1, 1);
+          }
+          multiply<T>(explained, trace.a, v);
+          Matrix& values =
+              result[to_size(s)].emplace_back(copy_of(view(residuals).col_range((s - first) * width, width)));
+          view(values).add(explained);
+          if (layer.has_skip()) add_skip(layer, view(h), view(values), scratch);
+        }
+      }
+    }
+    return result;
+  }
+
+ private:
+  std::vector<LayerFactor<T>> factors_;
+};
+
+template <Precision T>
+struct ArithmeticIn final : LayerArithmetic {
+  std::string_view precision() const override { return precision_name<T>; }
+  std::shared_ptr<const LayeredPosterior> posterior(std::shared_ptr<const LayeredSpec> spec) const override {
+    return std::make_shared<FactorisedLayers<T>>(spec);
+  }
+  std::unique_ptr<ElboEstimator> estimator(const LayeredSpec& spec) const override {
+    return std::make_unique<Elbo<T>>(spec);
+  }
+};
+
+template <Precision T>
+std::shared_ptr<const LayerArithmetic> layer_arithmetic() {
+  return std::make_shared<ArithmeticIn<T>>();
+}
+
+}  // namespace gpstack::detail

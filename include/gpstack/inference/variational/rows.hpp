@@ -1,0 +1,116 @@
+// Where a deep fit's rows come from, and the hook through which several processes share one fit.
+#pragma once
+
+#include <cstdint>
+#include <numeric>
+#include <vector>
+
+#include "gpstack/inference/common/data.hpp"
+#include "gpstack/likelihoods/interface.hpp"
+#include "gpstack/linalg/kmeans.hpp"
+
+namespace gpstack::detail {
+
+/// NaN in y is a missing value. The ids key each row's random numbers, and find its latent input if it has one.
+struct IndexedRows {
+  Data data{};
+  std::vector<Index> ids{};
+
+  static IndexedRows all_of(Data data) {
+    std::vector<Index> ids(to_size(data.rows()));
+    std::iota(ids.begin(), ids.end(), Index{0});
+    return {std::move(data), std::move(ids)};
+  }
+  static IndexedRows some_of(const Data& data, const std::vector<Index>& ids) { return {data.subset(ids), ids}; }
+};
+
+/// What a fit must know of all its rows before it starts.
+struct Summary {
+  static constexpr Index most_sampled = 16384;
+
+  Index rows{};
+  /// All rows in order, or `most_sampled` at random. It has each target's largest, so no class is overlooked.
+  IndexedRows sample{};
+  Scales inputs{};
+  Scales targets{};
+  /// Tells these rows from others.
+  std::uint64_t key{};
+
+  static Summary of(const Data& data) {
+    std::vector<Index> ids(to_size(std::min(data.rows(), most_sampled)));
+    for (Index i = 0; i < std::ssize(ids); ++i) {
+      ids[to_size(i)] = data.rows() > most_sampled ? permuted(i, data.rows(), 0) : i;
+    }
+    for (Index d = 0; d < data.y.cols() && data.rows() > most_sampled; ++d) {
+      const auto is_less = [](double a, double b) { return a < b || (std::isnan(a) && !std::isnan(b)); };
+      const Index largest = std::max_element(&data.y(0, d), &data.y(0, d) + data.rows(), is_less) - &data.y(0, d);
+      if (std::find(ids.begin(), ids.end(), largest) == ids.end()) ids.push_back(largest);
+    }
+    return {data.rows(), IndexedRows::some_of(data, ids), Scales::of(data.x), Scales::of(data.y), data.key()};
+  }
+};
+
+/// The rows of a variational fit, whether in memory, streamed, or sharded over MPI ranks. Each step calls `fill` and
+/// then `reduce`, on the thread that called `fit`. The defaults of the last three members suit a single process.
+class TrainingRows {
+ public:
+  virtual ~TrainingRows() = default;
+
+  /// Describes the rows of all processes together. It must not change during the fit.
+  virtual const Summary& summary() const = 0;
+  /// Throws if the likelihood cannot take a target.
+  virtual void check(const LikelihoodInterface& likelihood) const = 0;
+  /// Writes this process's part of the step's batch of `size` rows, and returns their weight: how many rows of the data
+  /// each stands for. A paused fit resumes to the same bits only if the batch depends on the arguments alone.
+  virtual double fill(Index step, Index size, std::uint64_t seed, IndexedRows& batch) = 0;
+
+  /// Returns whether this process adds the layers' KL terms. Exactly one must.
+  virtual bool adds_kl() const { return true; }
+  /// Sums the objective and the gradient over the processes. Returns false on all of them if any has asked to stop.
+  virtual bool reduce(double& /*objective*/, Vector& /*gradient*/, const ParameterList&) { return true; }
+  /// Asks to stop. Returns true if this process may stop at once, and false if it must wait for the next `reduce`.
+  virtual bool request_stop() { return true; }
+};
+
+/// Each epoch is a new permutation, of which a remainder too short for a batch is left out. A step costs the same
+/// whatever the number of rows.
+class RowsInMemory : public TrainingRows {
+ public:
+  explicit RowsInMemory(Data data) : data_(std::move(data)), summary_(Summary::of(data_)) {
+    data_.x = transposed(view(data_.x));  // so that a row is one visit to memory
+  }
+
+  const Summary& summary() const override { return summary_; }
+  void check(const LikelihoodInterface& likelihood) const override { likelihood.check(view(data_.y), 0); }
+
+  double fill(Index step, Index size, std::uint64_t seed, IndexedRows& batch) override {
+    const Index rows = data_.rows();
+    size = std::min(size, rows);
+    batch.ids.resize(to_size(size));
+    resize(batch.data.x, size, data_.x.rows());
+    resize(batch.data.y, size, data_.y.cols());
+    resize(batch.data.known_noise, data_.known_noise.size() > 0 ? size : 0, data_.y.cols());
+    if (size == 0) return 0;
+    const Index per_epoch = rows / size;
+    const std::uint64_t key = key_of(seed, step / per_epoch);
+    for (Index i = 0; i < size; ++i) {
+      batch.ids[to_size(i)] = size == rows ? i : permuted(step % per_epoch * size + i, rows, key);
+    }
+    for (Index i = 0; i < size; ++i) {
+      const Index id = batch.ids[to_size(i)];
+      for (Index d = 0; d < data_.x.rows(); ++d) batch.data.x(i, d) = data_.x(d, id);
+      for (Index d = 0; d < data_.y.cols(); ++d) batch.data.y(i, d) = data_.y(id, d);
+      for (Index d = 0; d < data_.known_noise.cols() && data_.known_noise.rows() > 0; ++d) {
+        batch.data.known_noise(i, d) = data_.known_noise(id, d);
+      }
+    }
+    return static_cast<double>(rows) / static_cast<double>(size);
+  }
+
+ private:
+  /// With x transposed.
+  Data data_;
+  Summary summary_;
+};
+
+}  // namespace gpstack::detail

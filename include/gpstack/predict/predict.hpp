@@ -1,0 +1,79 @@
+// What any posterior predicts of y: moments, quantiles and joint draws.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "gpstack/inference/common/marginals.hpp"
+
+namespace gpstack::detail {
+
+template <class = void>
+Prediction predict(const Posterior& posterior, const Matrix& x) {
+  check_result_memory(x.rows(), 4 * posterior.head.outputs());
+  Prediction prediction;
+  resize(prediction, x.rows(), posterior.head.outputs());
+  for_each_target(posterior, x, posterior.draws, [&](Index row, Index, Mixture mixture, Scratch& scratch) {
+    write_moments(posterior.head, row, mixture, prediction, scratch);
+  });
+  // The aleatoric variance of a heavy-tailed likelihood may rightly be infinite.
+  for (Index i = 0; i < prediction.mean.size(); ++i) {
+    if (std::isfinite(prediction.mean(i) + prediction.epistemic(i)) && !std::isnan(prediction.aleatoric(i))) continue;
+    fail<NumericalError>("the prediction at row ", i % x.rows(), " is not finite; the moments of y overflow there, ",
+                         "far from the data, so use predict_f");
+  }
+  return prediction;
+}
+
+/// P(Y ≤ y | x). Here y may be any real number, even for counts, so only the number of its columns is checked.
+template <class = void>
+Matrix cdf(const Posterior& posterior, const Data& data) {
+  if (data.y.cols() != posterior.head.targets()) posterior.head.check_targets(data.y);
+  return map_targets(posterior, data.x, posterior.draws,
+                     [&](Index row, Index column, Mixture mixture, Scratch& scratch) {
+                       mixture.first.known_noise = data.noise_at(row, column);
+                       return posterior.head.likelihood->cdf(data.y(row, column), mixture, scratch);
+                     });
+}
+
+inline void check_probability(double value, std::string_view name) {
+  if (!(value > 0 && value < 1)) fail(name, " is ", value, "; give a number between 0 and 1, such as 0.95");
+}
+
+template <class = void>
+Matrix quantile(const Posterior& posterior, const Matrix& x, double probability) {
+  check_probability(probability, "quantile: the probability");
+  return map_targets(posterior, x, posterior.draws, [&](Index, Index, Mixture mixture, Scratch& scratch) {
+    return posterior.head.likelihood->quantile(probability, mixture, scratch);
+  });
+}
+
+template <class = void>
+Interval interval(const Posterior& posterior, const Matrix& x, double level) {
+  check_probability(level, "interval: the level");
+  check_result_memory(x.rows(), 2 * posterior.head.targets());
+  Interval result{.upper = Matrix(x.rows(), posterior.head.targets())};
+  result.lower =
+      map_targets(posterior, x, posterior.draws, [&](Index row, Index column, Mixture mixture, Scratch& scratch) {
+        result.upper(row, column) = posterior.head.likelihood->quantile((1 + level) / 2, mixture, scratch);
+        return posterior.head.likelihood->quantile((1 - level) / 2, mixture, scratch);
+      });
+  return result;
+}
+
+/// Returns joint draws, indexed [draw][layer]. The last layer's values have gone through the head, so they are f.
+template <class = void>
+std::vector<std::vector<Matrix>> sample_layers(const Posterior& posterior, const Matrix& x,
+                                               const SampleOptions& options) {
+  check_inputs(view(x), posterior.head.inputs());
+  if (options.count < 0) fail("sample_f: count is ", options.count, "; give 0 or more");
+  const Index columns = posterior.hidden_width() + posterior.head.latents();
+  check_memory(8 * (product_of(x.rows(), x.rows()) + product_of(options.count, x.rows() + 16, columns)),
+               text(options.count, " joint draws at ", x.rows(), " points"), "use fewer points or draws");
+  std::vector<std::vector<Matrix>> draws = posterior.sample(x, options);
+  Scratch scratch;
+  for (std::vector<Matrix>& layers : draws) posterior.head.to_latents(view(x), {view(layers.back())}, scratch);
+  return draws;
+}
+
+}  // namespace gpstack::detail
