@@ -3,7 +3,7 @@
 #
 #   bash tests/matrix.sh [aarch64] [no_avx] [mingw] [eigen5] [thread]
 #
-# It needs Debian's qemu-user, g++-aarch64-linux-gnu, g++-mingw-w64-x86-64-posix and clang-19, and for eigen5 a prefix
+# It needs Debian's qemu-user, g++-aarch64-linux-gnu and g++-mingw-w64-x86-64-posix, and for eigen5 a prefix
 # in GPSTACK_NEW_LIBRARIES that holds Eigen 5 and Catch2 3 (conda-forge's eigen and catch2 will do).
 # shellcheck disable=SC2317  # the cases are called by name
 set -euo pipefail
@@ -59,9 +59,9 @@ case_eigen5() {
 
 # Without OpenMP, whose locks ThreadSanitizer cannot see.
 case_thread() {
-  extra=(-fsanitize=thread -g1)
-  build clang++-19 tests/every_model/threads.cpp
-  "$work/tests"
+  extra=(-fsanitize=thread -g1 -fopenmp)
+  build g++ tests/every_model/threads.cpp
+  "$work/tests" '~[openmp]'
 }
 
 (($#)) || set -- aarch64 no_avx mingw eigen5 thread

@@ -103,7 +103,8 @@ TEST_CASE("independent fits run side by side, each with its own number of thread
   });
 }
 
-TEST_CASE("a callback's own parallel region gets its threads") {
+// ThreadSanitizer cannot see the barriers of OpenMP's runtime, so tests/matrix.sh leaves out this tag.
+TEST_CASE("a callback's own parallel region gets its threads", "[openmp]") {
   const Sample s = smooth_sample(300, 2);
   for_each_model([&](AnyModel& gp, const Subject&) {
     std::atomic<int> members{0};
