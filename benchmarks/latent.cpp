@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "gpstack/linalg/principal.hpp"
 #include "support/latent_tasks.hpp"
 #include "support/shared_data.hpp"
 

@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <variant>
 
+#include "gpstack/core/function_ref.hpp"
 #include "gpstack/inference/common/parameter_access.hpp"
 #include "gpstack/io/sections.hpp"
 

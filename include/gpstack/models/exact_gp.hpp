@@ -24,9 +24,8 @@ class ExactGP : public Model<L> {
                 "{.depth = 1}, a sparse variational GP");
 
  public:
-  explicit ExactGP(K kernel = {}, M mean = {}, L likelihood = {})
-      : held_(std::move(kernel), detail::head_of(std::move(mean), std::move(likelihood)),
-              detail::cholesky_solver<T>()) {}
+  explicit ExactGP(const K& kernel = {}, M mean = {}, L likelihood = {})
+      : held_(kernel, detail::head_of(std::move(mean), std::move(likelihood)), detail::cholesky_solver<T>()) {}
 
   /// Learns the parameters by maximising the log marginal likelihood, and keeps the data.
   template <Dense X, Targets Y>

@@ -10,6 +10,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "gpstack/core/errors.hpp"
 #include "gpstack/core/types.hpp"

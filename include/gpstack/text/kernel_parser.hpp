@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "gpstack/core/function_ref.hpp"
 #include "gpstack/kernels/all.hpp"
 #include "gpstack/text/expression_reader.hpp"
 

@@ -46,7 +46,7 @@ Head head_named(std::string_view mean, std::string_view likelihood, Count classe
   };
   const auto find_mean = [&] {
 #define GPSTACK_TRY(M) \
-  if (is_named(mean, M::describe())) return erase_mean(with_classes(M{}, classes));
+  if (is_named(mean, M::describe())) return erase_mean(with_classes(M(), classes));
     GPSTACK_FOR_EACH_MEAN(GPSTACK_TRY)
 #undef GPSTACK_TRY
     fail("there is no built-in mean named \"", mean, "\"; the names are: ", names);
@@ -54,7 +54,7 @@ Head head_named(std::string_view mean, std::string_view likelihood, Count classe
   const auto find_likelihood = [&] {
     names.clear();
 #define GPSTACK_TRY(L) \
-  if (is_named(likelihood, L::describe())) return erase_likelihood(with_classes(L{}, classes));
+  if (is_named(likelihood, L::describe())) return erase_likelihood(with_classes(L(), classes));
     GPSTACK_FOR_EACH_LIKELIHOOD(GPSTACK_TRY)
 #undef GPSTACK_TRY
     fail("there is no built-in likelihood named \"", likelihood, "\"; the names are: ", names);
