@@ -27,6 +27,8 @@ extern "C" int MPI_Allreduce(const void* from, void* to, int count, MPI_Datatype
   void* const memory = --allocations_left == 0 ? nullptr : std::malloc(std::max<std::size_t>(size, 1));
   return memory != nullptr ? memory : throw std::bad_alloc();
 }
+// A sort asks for its buffer in this way, and does without it, so these requests do not count.
+[[gnu::noinline]] void* operator new(std::size_t size, const std::nothrow_t&) noexcept { return std::malloc(size + 1); }
 [[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
 [[gnu::noinline]] void operator delete(void* memory, std::size_t) noexcept { std::free(memory); }
 
