@@ -125,7 +125,7 @@ void declare(Flags flags, Options& o) {
   flags.string("--kernel", "EXPRESSION", o.recipe.kernel, "Such as \"rbf + periodic * matern32\" (default: rbf)");
   flags.word("--mean", o.recipe.mean, {"zero", "constant", "linear"}, "Default: constant");
   flags.word("--likelihood", o.recipe.likelihood,
-             {"gaussian", "student_t", "heteroscedastic", "poisson", "bernoulli", "softmax"},
+             {"gaussian", "warped_gaussian", "student_t", "heteroscedastic", "poisson", "bernoulli", "softmax"},
              "Default: gaussian, or a classifier if the target is text");
   flags.number<std::ptrdiff_t>("--depth", o.recipe.depth, 1, 100, "Layers of a deep GP; 1 is a sparse variational GP");
   flags.number<std::ptrdiff_t>("--inducing", o.recipe.inducing, 1, many, "Inducing points in each layer");

@@ -57,7 +57,7 @@ void check_classes(const Recipe& recipe, const std::vector<Variable>& targets) {
 
 /// Empty if nothing does.
 std::string what_rules_out_exact(const Recipe& recipe, std::size_t targets) {
-  if (!is_one_of(recipe.likelihood, {"gaussian", "bernoulli", "poisson"})) {
+  if (!is_one_of(recipe.likelihood, {"gaussian", "warped_gaussian", "student_t", "bernoulli", "poisson"})) {
     return text("an exact GP cannot take the ", recipe.likelihood, " likelihood");
   }
   if (targets == 1 || recipe.likelihood == "gaussian") return {};
@@ -70,10 +70,13 @@ Recipe choose_recipe(const Options& options, const Encoding& encoding, Index row
   Recipe recipe = options.recipe;
   if (recipe.likelihood.empty()) recipe.likelihood = likelihood_for(encoding.targets());
   check_classes(recipe, encoding.targets());
-  const std::string obstacle = what_rules_out_exact(recipe, encoding.targets().size());
+  std::string obstacle = what_rules_out_exact(recipe, encoding.targets().size());
   if (recipe.model == "exact" && !obstacle.empty()) {
     fail("--model: ", obstacle, "; give --model deep --depth 1, which is a sparse variational GP");
   }
+
+  if (obstacle.empty() && recipe.likelihood == "student_t")
+    obstacle = "that is quicker than an exact GP with heavy tails";
 
   const bool small = rows <= most_exact_rows;
   // Where the choice falls on depth 1 anyway, --inducing and --batch tune that model and must not deepen it.

@@ -97,15 +97,17 @@ AnyInference receiver_for(const FileInfo& info) {
 template <std::same_as<Archive> A>
 AnyModel model_in(const A& archive, std::string_view place = {}) {
   const FileInfo info = describe_archive(archive, place);
-  std::optional<AnyModel> model;
-  try {
-    model.emplace(info.precision == "float" ? receiver_for<float>(info) : receiver_for<double>(info));
-  } catch (const InputError& error) {
-    fail<FileError>("the file's parts are not all built in, so construct its model and call load: ",
-                    without_prefix(error.what()), place);
-  }
-  load_archive(*model, archive, place);
-  return *model;
+  const auto blank = [&] {
+    try {
+      return AnyModel(info.precision == "float" ? receiver_for<float>(info) : receiver_for<double>(info));
+    } catch (const InputError& error) {
+      fail<FileError>("the file's parts are not all built in, so construct its model and call load: ",
+                      without_prefix(error.what()), place);
+    }
+  };
+  AnyModel model = blank();
+  load_archive(model, archive, place);
+  return model;
 }
 
 }  // namespace detail

@@ -20,6 +20,7 @@ FitReport fit(DeepGP<K, M, L, T>& model, const X& x, const Y& y, MPI_Comm ranks,
     bool empty = x.rows() == 0;
     if constexpr (Dense<Y>) empty = empty && y.rows() == 0;
     if constexpr (!Dense<Y>) empty = empty && y.y.rows() == 0;
+    if (Access::held(model).spec().head.takes_gaps) fail("mpi::fit does not take missing_targets; fit in one process");
     ShardedRows rows(empty ? Data{} : data_for<L>(Access::held(model).spec().head, x, y), channel);
     channel.require_same(fit_key(0, options), "the ranks' options differ; give all the same, validation rows included");
     channel.require_same(key(model), "the ranks' models differ; construct all alike, or load all from one file");

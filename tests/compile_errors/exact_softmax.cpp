@@ -1,4 +1,4 @@
-// error: ExactGP takes Gaussian, Bernoulli or Poisson; for this likelihood use DeepGP
+// error: ExactGP takes Gaussian, WarpedGaussian, StudentT, Bernoulli or Poisson; for this likelihood use DeepGP
 #include "gpstack/gpstack.hpp"
 
 const gpstack::ExactGP model{gpstack::RBF{}, gpstack::ZeroMean{}, gpstack::Softmax{}};

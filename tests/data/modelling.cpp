@@ -70,4 +70,22 @@ TEST_CASE("trend plus season finds the year in the CO2 record by itself") {
   CHECK((error.array() - error.mean()).matrix().norm() < 0.3 * (swing.array() - swing.mean()).matrix().norm());
 }
 
+TEST_CASE("expectation propagation is as good on banana as Laplace and the sparse model, in cross-validation") {
+  const SharedData all = shared_data("banana");
+  const auto log_loss = [&](const AnyModel& blank) {
+    double sum = 0;
+    for (Index fold = 0; fold < 5; ++fold) {
+      const SharedSplit data = fifth_held_out(all, fold);
+      AnyModel gp = blank;
+      gp.fit(data.X_train, data.y_train);
+      sum -= evaluate(gp, data.X_test, data.y_test).log_likelihood / 5;
+    }
+    WARN(blank.kind() << ": " << sum);
+    return sum;
+  };
+  const double better = std::min(log_loss(ExactGP{RBF{}, ConstantMean{}, Bernoulli{}}),
+                                 log_loss(DeepGP{RBF{}, ConstantMean{}, Bernoulli{}, {.depth = 1}}));
+  CHECK(log_loss(ExactGP{RBF{}, ConstantMean{}, Bernoulli{}, {.approximation = Approximation::ep}}) < better + 0.01);
+}
+
 }  // namespace gpstack::test::modelling

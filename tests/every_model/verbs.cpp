@@ -123,4 +123,34 @@ TEST_CASE("a Predictor takes a point that is any Eigen expression, a product too
   });
 }
 
+TEST_CASE("the joint covariance is that of the draws, with the marginals on its diagonal") {
+  constexpr Index count = 2000;
+  const Sample s = smooth_sample(30, 2);
+  const Matrix x = table({{2, 2}, {2.3, 2.2}, {-3, 0}});
+  for_each_model([&](AnyModel& gp, const Subject& subject) {
+    fit(gp, s.x, s.y, {.steps = 20});
+    gp.set_draws(500);
+    const Marginals f = gp.predict_f(x);
+    const Matrix covariance = gp.covariance_f(x);
+    CHECK(gap(covariance.diagonal(), f.variance) < subject.rounding);
+    Matrix seen = Matrix::Zero(3, 3);
+    for (const Matrix& draw : gp.sample_f(x, {.count = count, .seed = 5}))
+      seen += product(draw - f.mean, transposed(draw - f.mean)) / count;
+    // An entry's standard error is at most √(2 / count) of the largest.
+    CHECK(relative_gap(seen, covariance) < 4 * std::sqrt(2.0 / count));
+  });
+}
+
+TEST_CASE("known noise widens intervals as it does the distribution function") {
+  const Sample s = smooth_sample(30, 2);
+  const Matrix noise = grid(30, 0, 2);
+  for_each_model([&](AnyModel& gp, const Subject&) {
+    fit(gp, s.x, s.y, {.steps = 5});
+    CHECK(gap(gp.cdf(s.x, Observed{gp.quantile(s.x, 0.2, noise), noise}), affine(noise, 0, 0.2)) < 1e-8);
+    CHECK(gap(gp.interval(s.x, 0.6, noise).lower, gp.quantile(s.x, 0.2, noise)) < 1e-8);
+    CHECK_THROWS_WITH(gp.interval(s.x, 0.6, rows_from(noise, 0, 3)), mentions("3 x 1"));
+    CHECK_THROWS_WITH(gp.interval(s.x, 0.6, affine(noise, -1)), mentions("row 1"));
+  });
+}
+
 }  // namespace gpstack::test::every_model

@@ -215,4 +215,31 @@ TEST_CASE("a float Laplace approximation agrees with a double one") {
   check_alike(labels_single, labels, labels_single.objective(), labels.objective(), x);
 }
 
+TEST_CASE("the evidence's gradient holds with sites, warps and several outputs") {
+  const Sample s = smooth_sample(25, 2);
+  const ExactOptions ep{.approximation = Approximation::ep};
+  // The sites settle to 10⁻⁵, so the differences take a longer step.
+  const auto check_sites = [&](auto model, const Matrix& y) {
+    model.condition(s.x, y);
+    shake(model);
+    check_gradient(model, [](const auto& m) { return m.objective(); }, 1e-3);
+  };
+  check_sites(ExactGP{RBF{}, LinearMean{}, Bernoulli{}, ep}, signs_of(s.y));
+  check_sites(ExactGP{RBF{}, LinearMean{}, Poisson{}, ep}, counts_of(s.y));
+  check_sites(ExactGP{RBF{}, LinearMean{}, StudentT{}}, s.y);
+  const WarpedGaussian warp{.lower = -4.0, .upper = 3.0, .softness = 2.0, .centre = 0.4, .width = 1.0};
+  check_exact(ExactGP{RBF{}, LinearMean{}, warp}, s.x, s.y);
+  check_deep(DeepGP{RBF{}, LinearMean{}, warp, {.inducing = 5}}, s.x, s.y);
+
+  Matrix y = beside(beside(s.y, affine(s.f, 0.3, 1)), affine(normals(25, 1, 5), 0.5));
+  for (const Index i : {3, 30, 31, 70}) y(i) = std::nan("");
+  for (const Outputs outputs : {Outputs::separate, Outputs::correlated}) {
+    check_exact(ExactGP{RBF{} + Linear{}, LinearMean{}, Gaussian{}, {.outputs = outputs}}, s.x,
+                Observed{y, affine(y, 0, 0.01)});
+    check_exact(ExactGP{RBF{}, ConstantMean{}, warp, {.outputs = outputs}}, s.x, y);
+    check_sites(ExactGP{RBF{}, ConstantMean{}, Poisson{}, {outputs, Approximation::ep}}, counts_of(y));
+    check_sites(ExactGP{RBF{}, ConstantMean{}, StudentT{}, {.outputs = outputs}}, y);
+  }
+}
+
 }  // namespace gpstack::test::gradients

@@ -55,6 +55,12 @@ inline std::vector<Subject> fit_subjects() {
     }
     all.push_back({name, Predictor(model), model.predict(points()), name.ends_with("float")});
   };
+  Matrix gappy = two;
+  gappy.col(1).tail(70).setConstant(std::nan(""));
+  for (const Outputs outputs : {Outputs::separate, Outputs::correlated}) {
+    add(outputs == Outputs::separate ? "separate" : "correlated",
+        ExactGP{AnyKernel{RBF{}}, ConstantMean{}, Gaussian{}, {.outputs = outputs}}, gappy);
+  }
   const auto both = [&](const std::string& name, const AnyKernel& kernel, const auto& mean, const auto& noise,
                         const Matrix& to) {
     add("exact " + name, ExactGP{kernel, mean, noise}, to);

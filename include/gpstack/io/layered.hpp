@@ -97,6 +97,7 @@ inline void check_alike(const LayeredSpec& spec, const LayeredSpec& best, const 
 inline void write_layered_spec(const LayeredSpec& spec, const SectionWriter& out) {
   write_model(spec, out);
   write_layer_options(spec.layers, out);
+  if (spec.head.takes_gaps) out.optional().put("missing_targets", true);
   out.put("draws", spec.draw_count);
   out.put("started_on_rows", spec.started_on_rows);
   if (spec.embedding) out.optional().put("common_unit", spec.embedding->common_unit);
@@ -108,6 +109,7 @@ inline std::shared_ptr<LayeredSpec> read_layered_spec(const LayeredSpec& receive
                                             receiver.arithmetic);
   spec->shared_kernel = receiver.shared_kernel;
   spec->embedding = receiver.embedding;
+  spec->head.takes_gaps = in.optional().has("missing_targets") && in.optional().flag("missing_targets");
   check_structure(*spec, in);
   spec->draw_count = in.has("draws") ? in.count("draws", 1, most_draws) : 128;  // the format's default, for good
   if (in.has("started_on_rows")) spec->started_on_rows = in.count("started_on_rows");

@@ -126,7 +126,7 @@ inline void read_parameters(Spec& spec, const SectionReader& in) {
 /// initialises the spec next, and then calls `finish_reading`.
 inline void begin_reading(Spec& spec, const SectionReader& in, const Scales& inputs, const Scales& targets) {
   Head& head = spec.head;
-  head.output_scale = {};
+  head.output_scale = head.idle = {};
   head.input_scales = head.target_scales = {};
   ParameterList(spec).restart();
   head.output_scale.mutable_value() = one_by_one(1);

@@ -15,11 +15,11 @@ inline void write_data(const Data& data, const SectionWriter& out) {
   if (data.known_noise.size() > 0) out.put("known_noise", data.known_noise);
 }
 
-inline std::shared_ptr<const Data> read_data(const SectionReader& in) {
-  Data data{.x = in.finite("x"), .y = in.finite("y")};
+inline std::shared_ptr<const Data> read_data(const SectionReader& in, bool gaps) {
+  Data data{.x = in.finite("x"), .y = gaps ? in.any_numbers("y") : in.finite("y")};
   in.check_shape("y", data.y, data.x.rows(), data.y.cols());
   if (in.has("known_noise")) data.known_noise = in.finite("known_noise", data.y.rows(), data.y.cols());
-  data.check();
+  data.check(0, gaps);
   return std::make_shared<const Data>(std::move(data));
 }
 
@@ -37,40 +37,81 @@ inline SavedFactor read_factor(const SectionReader& in, Index rows) {
   return saved;
 }
 
-inline void write_inference(const Regression& model, const SectionWriter& out) {
-  const RegressionPosterior& posterior = model.solved("save");
-  const Solver& solver = *posterior.solution.solver;
-  write_model(model.spec(), out);
-  out.put("precision", solver.precision());
-  out.put("learned_on", model.spec().learned_on);
-  write_data(*posterior.data, out.enter("data"));
-  const std::optional<SavedFactor> factor = solver.saved_factor();
+/// One setting of the parameters.
+inline void write_member(const RegressionPosterior& member, const SectionWriter& out) {
+  write_model(*member.parts, out);
+  out.put("learned_on", member.parts->learned_on);
+  const std::optional<SavedFactor> factor = member.solution.solver->saved_factor();
   if (!factor) return;
   out.put("factor.lower", factor->lower);
   out.put("factor.jitter", factor->jitter.share);
   out.put("factor.jitter_unit", factor->jitter.unit);
 }
 
-/// Of `receiver`, only the types of the parts and the precision are used.
-inline Regression read_inference(const Regression& receiver, const SectionReader& in) {
-  check_structure(receiver.spec(), in);
-  RegressionSpec spec(receiver.spec().kernel, receiver.spec().head, receiver.spec().solver);
-  const std::shared_ptr<const Data> data = read_data(in.enter("data"));
-  spec.solver->check_size(data->rows(), 0, false, 0);
+inline Group::Member read_member(RegressionSpec spec, const std::shared_ptr<const Data>& data, const SectionReader& in,
+                                 const SectionReader& top) {
+  check_structure(spec, in);
+  spec.shape_for(data->y.cols());
+  if (!data->has_gaps()) spec.solver->check_size(data->rows(), 0, false, 0);
   begin_reading(spec, in, Scales::of(data->x), Scales::of(data->y));
   spec.adapt_to(*data, false);
+  spec.head.idle = {};  // It is the file's to say.
   finish_reading(spec, in, [&] { spec.initialize(*data); });
   if (in.has("learned_on")) spec.learned_on = in.key("learned_on");
 
   std::unique_ptr<Solver> factorised;
-  if (in.has("factor.lower") && spec.head.likelihood->traits().gaussian) {
+  if (in.has("factor.lower") && spec.head.likelihood->traits().gaussian && spec.correlated() == nullptr) {
     const SavedFactor saved = read_factor(in.enter("factor"), data->rows());
-    spec.check_size(data->rows(), false);
+    spec.check_size(*data, false);
     // In another precision the bits differ anyway, and a fresh factor is the more accurate.
-    if (in.string("precision") == spec.solver->precision())
+    if (top.string("precision") == spec.solver->precision())
       factorised = spec.solver->with_factor(spec.kernel, data->x, saved);
   }
   return Regression::on_rows(std::move(spec), data, std::move(factorised));
+}
+
+inline void write_inference(const Regression& model, const SectionWriter& out) {
+  write_data(model.data("save"), out.enter("data"));
+  out.put("precision", model.spec().solver->precision());
+  const bool separate = !model.spec().columns.empty();
+  for (const auto& [part, description] : separate ? model.spec().structure() : Structure{}) out.put(part, description);
+  for (Index g = 0; const Group& group : model.groups("save")) {
+    const SectionWriter own = separate ? out.enter(text("outputs.", g++)) : out;
+    write_member(*group.mode, own);
+    for (Index n = 0; const Group::Member& draw : group.samples) write_member(*draw, own.enter(text("samples.", n++)));
+  }
+}
+
+/// The position of an array's text among `names`, or 0 if there is no such array.
+inline std::ptrdiff_t read_choice(const SectionReader& in, std::string_view array,
+                                  std::span<const std::string_view> names) {
+  if (!in.has(array)) return 0;
+  const auto found = std::ranges::find(names, in.string(array));
+  if (found == names.end()) in.refuse(array, "holds ", excerpt(in.string(array)), ", which this release does not know");
+  return found - names.begin();
+}
+
+/// Of `receiver`, only the types of the parts and the precision are used.
+inline Regression read_inference(const Regression& receiver, const SectionReader& in) {
+  const RegressionSpec& types = receiver.spec();
+  const ExactOptions options{static_cast<Outputs>(read_choice(in, "outputs", output_names)),
+                             static_cast<Approximation>(read_choice(in, "approximation", approximation_names))};
+  const RegressionSpec blank(types.correlated() != nullptr ? types.correlated()->base() : types.kernel, types.head,
+                             types.solver, options);
+  check_structure(blank, in);
+  const std::shared_ptr<const Data> data = read_data(in.enter("data"), blank.head.takes_gaps);
+  const bool separate = options.outputs == Outputs::separate;
+  std::vector<Group> groups;
+  for (const auto& part : split_rows(blank, data)) {
+    const SectionReader own = separate ? in.enter(text("outputs.", groups.size())) : in;
+    const RegressionSpec spec = separate ? blank.for_column(0, 1) : blank;
+    Group& group = groups.emplace_back(Group{read_member(spec, part, own, in)});
+    for (Index n = 0; own.has(text("samples.", n, ".model")); ++n) {
+      group.mode->parts->check_size(*part, false, n + 1);
+      group.samples.push_back(read_member(spec, part, own.enter(text("samples.", n)), in));
+    }
+  }
+  return {blank, data, std::move(groups)};
 }
 
 }  // namespace gpstack::detail

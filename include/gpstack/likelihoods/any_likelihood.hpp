@@ -119,7 +119,9 @@ struct LikelihoodHolder final : LikelihoodInterface {
 
   double quantile(double probability, const Mixture& mixture, Scratch& scratch) const override {
     const Scratch::Frame frame(scratch);
-    if constexpr (HasGaussians<L>) {
+    if constexpr (HasMixtureQuantile<L>) {
+      return likelihood.mixture_quantile(probability, mixture, scratch);
+    } else if constexpr (HasGaussians<L>) {
       return likelihood.gaussians(mixture, scratch).quantile(probability);
     } else {
       const auto F = [&](double t) { return cdf(t, mixture, scratch); };
@@ -140,16 +142,33 @@ struct LikelihoodHolder final : LikelihoodInterface {
   const Parameter& noise() const override {
     if constexpr (traits_of<L>.gaussian) {
       return likelihood.gaussian_noise();
+    } else if constexpr (HasWarp<L>) {
+      return likelihood.warped_noise();
     } else {
-      lacks("Gaussian noise");
+      return LikelihoodInterface::noise();
     }
   }
 
-  Curvature curvature([[maybe_unused]] double y, [[maybe_unused]] double f) const override {
+  WarpedTarget<double> warp(double y, Index column, Scratch& scratch) const override {
+    if constexpr (HasWarp<L>) return likelihood.warping(Site<double>({.column = column}, scratch))(y);
+    return LikelihoodInterface::warp(y, column, scratch);
+  }
+  void warp_backward([[maybe_unused]] double y, [[maybe_unused]] Index column, [[maybe_unused]] double value_adjoint,
+                     [[maybe_unused]] Gradient gradient, [[maybe_unused]] Scratch& scratch) const override {
+    if constexpr (HasWarp<L>) {
+      const auto formula = [&](const Site<Taped>& at) {
+        const WarpedTarget<Taped> z = likelihood.warping(at)(y);
+        return value_adjoint * z.value + z.log_slope;
+      };
+      differentiate(formula, {.column = column}, 1, {}, gradient, scratch);
+    }
+  }
+
+  Curvature curvature(double y, double f) const override {
     if constexpr (traits_of<L>.laplace) {
       return likelihood.curvature(y, f);
     } else {
-      lacks("Laplace approximation");
+      return LikelihoodInterface::curvature(y, f);
     }
   }
   double latent_guess([[maybe_unused]] double y) const override {
@@ -163,8 +182,6 @@ struct LikelihoodHolder final : LikelihoodInterface {
   L likelihood;
 
  private:
-  [[noreturn]] void lacks(std::string_view what) const { fail("the ", describe(), " likelihood has no ", what); }
-
   Moments<double> only_moments(const Mixture& mixture, Scratch& scratch) const {
     Moments<double> result;
     moments(mixture, {&result, 1}, scratch);

@@ -14,7 +14,8 @@ namespace gpstack {
 struct Gaussian {
   /// One for all target columns, or one for each. It may be fixed at zero.
   Parameter variance{};
-  /// Set by `initialize` where columns share their noise: column d then has variance · column_factors(d).
+  /// Set by `initialize` where columns share their noise, or one is constant: column d then has variance ·
+  /// column_factors(d).
   Vector column_factors{};
 
   static constexpr bool takes_known_noise = true;
@@ -26,7 +27,7 @@ struct Gaussian {
   LatentLayout initialize(const LikelihoodStart& start) {
     if (!start.shared_noise) {
       detail::start_noise(variance, "likelihood.variance", start);
-      column_factors.resize(0);
+      column_factors = Vector(start.noise_factors);
       return {.scales = start.scales};
     }
     if (variance.size() > 1) {
@@ -37,6 +38,7 @@ struct Gaussian {
     variance.start_at(start.noise_share * unit);
     variance.measure_in(unit);
     column_factors = start.scales.spread.cwiseAbs2() / unit;
+    for (Index d = 0; d < start.noise_factors.size(); ++d) column_factors(d) *= start.noise_factors(d);
     return {.scales = start.scales};
   }
 

@@ -26,6 +26,8 @@ struct LikelihoodStart {
   bool shared_noise{};
   /// The latents for each target column if a model file says so, and otherwise 0.
   Index saved_latents{};
+  /// If it is not empty, a factor on each column's Gaussian noise, which is tiny for a column that never varies.
+  Vector noise_factors{};
 };
 
 /// How latent functions serve the target columns. With D columns, latent k of column d is the model's latent k D + d.
@@ -106,6 +108,21 @@ struct LikelihoodTraits {
   bool classifier{};
   bool has_cdf{};
   bool takes_known_noise{};
+  bool counts{};
+  /// warp(y) = f + Gaussian noise.
+  bool warped{};
+  /// y = f + Gaussian noise whose variance is itself random.
+  bool scale_mixture{};
+
+  constexpr bool has_gaussian_noise() const { return gaussian || warped; }
+  constexpr bool suits_a_solver() const { return has_gaussian_noise() || laplace || scale_mixture; }
+};
+
+/// A target after its warp w: the value w(y), and log w′(y).
+template <Differentiable S>
+struct WarpedTarget {
+  S value{};
+  S log_slope{};
 };
 
 /// The const members may run on several threads at once. None but `quantile` and `crps` allocates on a warm scratch.
@@ -139,13 +156,21 @@ struct LikelihoodInterface {
   /// ∫ (F(t) − [t ≥ y])² dt
   virtual double crps(double y, const Mixture&, Scratch&) const = 0;
 
-  /// Only if `gaussian`: the parameter that holds the noise variance.
-  virtual const Parameter& noise() const = 0;
+  /// Only with Gaussian noise: the parameter that holds its variance.
+  virtual const Parameter& noise() const { lacks("Gaussian noise"); }
+
+  /// This is the identity unless the likelihood is `warped`.
+  virtual WarpedTarget<double> warp(double y, Index /*column*/, Scratch&) const { return {y, 0}; }
+  /// Adds the derivatives of value_adjoint · w(y) + log w′(y).
+  virtual void warp_backward(double /*y*/, Index /*column*/, double /*value_adjoint*/, Gradient, Scratch&) const {}
 
   // Only with `laplace`.
-  virtual Curvature curvature(double y, double f) const = 0;
+  virtual Curvature curvature(double /*y*/, double /*f*/) const { lacks("Laplace approximation"); }
   /// An f at which y is likely, to start Newton's method.
-  virtual double latent_guess(double y) const = 0;
+  virtual double latent_guess(double /*y*/) const { return 0; }
+
+ protected:
+  [[noreturn]] void lacks(std::string_view what) const { fail("the ", describe(), " likelihood has no ", what); }
 };
 
 using AnyLikelihood = Erased<LikelihoodInterface>;

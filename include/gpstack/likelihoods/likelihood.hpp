@@ -48,6 +48,8 @@ template <class L>
 concept HasMixtureDensity = requires { &L::mixture_log_density; };
 template <class L>
 concept HasMixtureCdf = requires { &L::mixture_cdf; };
+template <class L>
+concept HasMixtureQuantile = requires { &L::mixture_quantile; };
 /// The predictive distribution is a mixture of Gaussians.
 template <class L>
 concept HasGaussians = requires { &L::gaussians; };
@@ -81,6 +83,13 @@ template <class L>
 concept Classifies = requires { requires L::classifier; };
 template <class L>
 concept TakesKnownNoise = requires { requires L::takes_known_noise; };
+/// Its targets are whole numbers from zero.
+template <class L>
+concept Counts = requires { requires L::counts; };
+template <class L>
+concept HasWarp = requires { &L::warped_noise; };
+template <class L>
+concept IsScaleMixture = requires { requires L::scale_mixture; };
 
 template <Likelihood L>
 inline constexpr LikelihoodTraits traits_of{
@@ -88,11 +97,10 @@ inline constexpr LikelihoodTraits traits_of{
     .laplace = HasCurvature<L>,
     .classifier = Classifies<L>,
     .has_cdf = HasCdf<L> || HasExpectedCdf<L> || HasMixtureCdf<L> || HasGaussians<L>,
-    .takes_known_noise = TakesKnownNoise<L>};
-
-/// Its targets are whole numbers from zero.
-template <class L>
-concept Counts = requires { requires L::counts; };
+    .takes_known_noise = TakesKnownNoise<L>,
+    .counts = Counts<L>,
+    .warped = HasWarp<L>,
+    .scale_mixture = IsScaleMixture<L>};
 
 template <Likelihood L, Differentiable S>
 S log_density_given(const L& likelihood, double y, const S& f, const Site<S>& at) {

@@ -36,7 +36,7 @@ template <Differentiable S>
 class Site {
  public:
   Site(const detail::RowMarginal& marginal, Scratch& scratch, detail::Recording* recording = nullptr)
-      : belief_(marginal), scratch_(&scratch), recording_(recording) {}
+      : marginal_(marginal), scratch_(&scratch), recording_(recording) {}
 
   /// The parameter's value for this column.
   S operator()(const Parameter& parameter) const {
@@ -46,16 +46,16 @@ class Site {
     }
     return parameter(column());
   }
-  S mean(Index latent = 0) const { return read(belief_.mean, &detail::MarginalAdjoint::mean, latent); }
-  S variance(Index latent = 0) const { return read(belief_.variance, &detail::MarginalAdjoint::variance, latent); }
-  double known_noise() const { return belief_.known_noise; }
-  Index column() const { return belief_.column; }
+  S mean(Index latent = 0) const { return read(marginal_.mean, &detail::MarginalAdjoint::mean, latent); }
+  S variance(Index latent = 0) const { return read(marginal_.variance, &detail::MarginalAdjoint::variance, latent); }
+  double known_noise() const { return marginal_.known_noise; }
+  Index column() const { return marginal_.column; }
   /// For temporaries. Open no frame around a read of this site.
   Scratch& scratch() const { return *scratch_; }
 
  private:
   S read(const double* values, [[maybe_unused]] double* detail::MarginalAdjoint::* adjoints, Index latent) const {
-    const Index entry = latent * belief_.stride;
+    const Index entry = latent * marginal_.stride;
     if constexpr (std::same_as<S, detail::Taped>) {
       return recording_->read(values[entry], recording_->adjoint.*adjoints + entry);
     } else {
@@ -63,7 +63,7 @@ class Site {
     }
   }
 
-  detail::RowMarginal belief_;
+  detail::RowMarginal marginal_;
   Scratch* scratch_;
   detail::Recording* recording_;
 };

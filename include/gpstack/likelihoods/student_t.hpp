@@ -42,6 +42,8 @@ struct StudentT {
   /// less the predicted mean is the centre of symmetry.
   Parameter degrees{};
 
+  static constexpr bool scale_mixture = true;
+
   void visit(const Visitor& visitor) {
     visitor("scale", scale, {.sign = Role::Sign::positive, .about = Role::About::outputs});
     visitor("degrees", degrees, {.sign = Role::Sign::positive, .lowest = 2.1, .highest = 1e3});

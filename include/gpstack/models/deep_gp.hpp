@@ -36,7 +36,7 @@ class DeepGP : public LayeredModel<L, T> {
   /// The same, with rows that come a batch at a time.
   template <BatchSource S>
   FitReport fit(S&& source, const FitOptions& options = {}) {
-    detail::RowsFromSource rows(source);
+    detail::RowsFromSource rows(source, this->spec().head.takes_gaps);
     return this->held_.fit(rows, options);
   }
 

@@ -1,6 +1,7 @@
 // The exact Gaussian process.
 #pragma once
 
+#include <algorithm>
 #include <utility>
 
 #include "gpstack/inference/evidence/regression.hpp"
@@ -15,17 +16,17 @@
 namespace gpstack {
 
 /// f ~ GP(mean, kernel) and y ~ likelihood(f), solved by Cholesky: O(n³) time and O(n²) memory, so for up to some
-/// thousands of rows. `Bernoulli` and `Poisson` use the Laplace approximation. T is the precision of the inner
+/// thousands of rows. Classes, counts and heavy tails are approximated. T is the precision of the inner
 /// arithmetic; data and results are double.
 template <Kernel K, Mean M, Likelihood L, Precision T = double>
 class ExactGP : public Model<L> {
-  static_assert(detail::traits_of<L>.gaussian || detail::traits_of<L>.laplace,
-                "gpstack: ExactGP takes Gaussian, Bernoulli or Poisson; for this likelihood use DeepGP with "
-                "{.depth = 1}, a sparse variational GP");
+  static_assert(detail::traits_of<L>.suits_a_solver(),
+                "gpstack: ExactGP takes Gaussian, WarpedGaussian, StudentT, Bernoulli or Poisson; for this "
+                "likelihood use DeepGP with {.depth = 1}, a sparse variational GP");
 
  public:
-  explicit ExactGP(const K& kernel = {}, M mean = {}, L likelihood = {})
-      : held_(kernel, detail::head_of(std::move(mean), std::move(likelihood)), detail::cholesky_solver<T>()) {}
+  explicit ExactGP(const K& kernel = {}, M mean = {}, L likelihood = {}, const ExactOptions& options = {})
+      : held_(kernel, detail::head_of(std::move(mean), std::move(likelihood)), detail::cholesky_solver<T>(), options) {}
 
   /// Learns the parameters by maximising the log marginal likelihood, and keeps the data.
   template <Dense X, Targets Y>
@@ -47,33 +48,45 @@ class ExactGP : public Model<L> {
   /// Drops a row and keeps the parameters, in O(n²) under Gaussian noise. Later rows move up.
   void remove(Index row) { held_.remove(row); }
 
-  double log_marginal_likelihood() const { return held_.solved("log_marginal_likelihood").solution.evidence; }
+  double log_marginal_likelihood() const {
+    double sum = 0;
+    for (const detail::Group& group : held_.groups("log_marginal_likelihood")) sum += group.mode->solution.evidence;
+    return sum;
+  }
   /// The log marginal likelihood plus the log of any priors, and its gradient.
   ObjectiveValue objective() const { return held_.objective(); }
 
-  /// The posterior covariance of f between all rows of X.
-  template <Dense X>
-  Matrix covariance_f(const X& x, Index latent = 0) const {
-    return held_.covariance(detail::to_matrix(x), latent);
-  }
-
   /// What the other rows predict for each training row, at the current parameters.
   Prediction leave_one_out() const
-    requires(detail::traits_of<L>.gaussian)
+    requires(detail::traits_of<L>.has_gaussian_noise())
   {
     return held_.leave_one_out();
   }
 
   /// The rows that the model holds.
-  Index rows() const { return this->is_ready() ? held_.solved("rows").data->rows() : 0; }
-  Matrix training_inputs() const { return held_.solved("training_inputs").data->x; }
-  Matrix training_targets() const { return held_.solved("training_targets").data->y; }
+  Index rows() const { return this->is_ready() ? held_.data("rows").rows() : 0; }
+  Matrix training_inputs() const { return held_.data("training_inputs").x; }
+  Matrix training_targets() const { return held_.data("training_targets").y; }
   /// What is on the diagonal beyond the noise, as a share of the prior variance.
-  double jitter() const { return held_.solved("jitter").solution.solver->jitter().share; }
+  double jitter() const {
+    double most = 0;
+    for (const detail::Group& group : held_.groups("jitter"))
+      most = std::max(most, group.mode->solution.solver->jitter().share);
+    return most;
+  }
+  /// How many draws of the parameters the predictions average over; 0 if they take the parameters as known.
+  Index samples() const { return this->is_ready() ? std::ssize(held_.groups("samples").front().samples) : 0; }
   /// A copy of the kernel that is the same function in any other model. Its current values count as given by the user,
   /// and redundant ones that it does not learn, such as the second variance of a product, are fixed.
-  K kernel() const {
-    K copy = *held_.spec().kernel.template as<K>();
+  /// Separate outputs have one each. Correlated ones have no single kernel.
+  K kernel(Index output = 0) const {
+    const detail::RegressionSpec& whole = held_.spec();
+    if (whole.correlated() != nullptr)
+      detail::fail("kernel: correlated outputs have several kernels; read their values with get");
+    const Index count = std::max<Index>(this->targets(), 1);
+    if (output < 0 || output >= count)
+      detail::fail("kernel: output ", output, " does not exist; the outputs are 0 to ", count - 1);
+    K copy = *(whole.columns.empty() ? whole : whole.columns[detail::to_size(output)]).kernel.template as<K>();
     for (const detail::Named& entry : detail::parameters_of(copy)) {
       entry.parameter->rules().fixed = !entry.parameter->is_learned();
       entry.parameter->pin();

@@ -37,8 +37,8 @@
   prefix template Marginals predict_latents(const Posterior&, const Matrix&, const Query&);       \
   prefix template Matrix log_density(const Posterior&, const Data&, const Matrix&);               \
   prefix template Matrix cdf(const Posterior&, const Data&);                                      \
-  prefix template Matrix quantile(const Posterior&, const Matrix&, double);                       \
-  prefix template Interval interval(const Posterior&, const Matrix&, double);                     \
+  prefix template Matrix quantile(const Posterior&, const Matrix&, double, const Matrix&);        \
+  prefix template Interval interval(const Posterior&, const Matrix&, double, const Matrix&);      \
   prefix template Scores evaluate(const Posterior&, const Data&, double);                         \
   prefix template std::vector<std::vector<Matrix>> sample_layers(const Posterior&, const Matrix&, \
                                                                  const SampleOptions&);           \

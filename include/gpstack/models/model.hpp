@@ -62,7 +62,7 @@ Data data_for(const Head& head, const X& x, const Y& y) {
     fail("known noise (Observed) needs a likelihood with Gaussian noise, but this one is ",
          head.likelihood->describe());
   }
-  return checked_data(x, y);
+  return checked_data(x, y, head.takes_gaps);
 }
 
 }  // namespace detail
@@ -86,6 +86,11 @@ class Model {
   Marginals predict_f(const X& x) const {
     return detail::predict_latents(ready("predict_f"), detail::to_matrix(x), std::nullopt);
   }
+  /// The posterior covariance of one latent function between all rows of X.
+  template <Dense X>
+  Matrix covariance_f(const X& x, Index latent = 0) const {
+    return detail::latent_covariance(ready("covariance_f"), detail::to_matrix(x), latent);
+  }
   /// The part of f that one term of the (last layer's) kernel explains, counting the terms of a sum from 0. The terms'
   /// means and the mean function add up to the mean of f.
   template <Dense X>
@@ -102,11 +107,20 @@ class Model {
   /// The central interval that holds y with this probability.
   template <Dense X>
   Interval interval(const X& x, double level = 0.95) const {
-    return detail::interval(with_cdf("interval"), detail::to_matrix(x), level);
+    return detail::interval(with_cdf("interval"), detail::to_matrix(x), level, {});
+  }
+  /// Likewise for measurements that will have this known noise, a variance for each row and target column.
+  template <Dense X, Dense V>
+  Interval interval(const X& x, double level, const V& known_noise) const {
+    return detail::interval(with_cdf("interval"), detail::to_matrix(x), level, detail::to_matrix(known_noise));
   }
   template <Dense X>
   Matrix quantile(const X& x, double probability) const {
-    return detail::quantile(with_cdf("quantile"), detail::to_matrix(x), probability);
+    return detail::quantile(with_cdf("quantile"), detail::to_matrix(x), probability, {});
+  }
+  template <Dense X, Dense V>
+  Matrix quantile(const X& x, double probability, const V& known_noise) const {
+    return detail::quantile(with_cdf("quantile"), detail::to_matrix(x), probability, detail::to_matrix(known_noise));
   }
   /// P(Y ≤ y | x)
   template <Dense X, Targets Y>

@@ -31,6 +31,8 @@ class Predictor {
       : posterior_(detail::Access::inference(model).posterior()) {
     detail::Access::inference(model).ready("Predictor");
     draws_ = options.draws ? detail::base_draws(*options.draws, posterior_->hidden_width()) : posterior_->draws;
+    // Without hidden layers the components are not paths, and all of them count.
+    if (posterior_->hidden_width() == 0) draws_ = Matrix(posterior_->draws);
     warm_up();
   }
   Predictor(const Predictor& other) : posterior_(other.posterior_), draws_(other.draws_) { warm_up(); }

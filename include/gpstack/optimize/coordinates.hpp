@@ -68,6 +68,13 @@ struct Coordinate {
     if (period) return gradient[slot] * *value * -std::expm1(-phase(*value)) / phase(*value);
     return gradient[slot] * (logarithmic ? *value : unit);
   }
+  /// log |∂value / ∂u| less a constant, with its slope. It turns a density over the value into one over the coordinate.
+  Dual log_jacobian(double u) const {
+    const Dual x{u, {1}};
+    if (!period) return logarithmic ? x : Dual{0};
+    const Dual angle = u < 0 ? log1p(exp(x)) - x : log1p(exp(-x));
+    return log(-expm1(-angle)) - 2 * log(angle);
+  }
 
  private:
   /// The phase, in radians, that a period of this length gives across two units. The function is its own inverse.

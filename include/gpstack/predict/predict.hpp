@@ -36,28 +36,54 @@ Matrix cdf(const Posterior& posterior, const Data& data) {
                      });
 }
 
+/// It is empty, or has a variance for each row and target column.
+inline void check_known_noise(const Head& head, const Matrix& x, const Matrix& known_noise) {
+  if (known_noise.rows() + known_noise.cols() == 0) return;
+  if (!head.likelihood->traits().takes_known_noise)
+    fail("known noise needs a likelihood with Gaussian noise, but this one is ", head.likelihood->describe());
+  checked_data(x, Observed{Matrix(Matrix::Zero(x.rows(), head.targets())), known_noise});
+}
+
 inline void check_probability(double value, std::string_view name) {
   if (!(value > 0 && value < 1)) fail(name, " is ", value, "; give a number between 0 and 1, such as 0.95");
 }
 
 template <class = void>
-Matrix quantile(const Posterior& posterior, const Matrix& x, double probability) {
+Matrix quantile(const Posterior& posterior, const Matrix& x, double probability, const Matrix& known_noise) {
+  check_known_noise(posterior.head, x, known_noise);
   check_probability(probability, "quantile: the probability");
-  return map_targets(posterior, x, posterior.draws, [&](Index, Index, Mixture mixture, Scratch& scratch) {
+  return map_targets(posterior, x, posterior.draws, [&](Index row, Index column, Mixture mixture, Scratch& scratch) {
+    if (known_noise.size() > 0) mixture.first.known_noise = known_noise(row, column);
     return posterior.head.likelihood->quantile(probability, mixture, scratch);
   });
 }
 
 template <class = void>
-Interval interval(const Posterior& posterior, const Matrix& x, double level) {
+Interval interval(const Posterior& posterior, const Matrix& x, double level, const Matrix& known_noise) {
+  check_known_noise(posterior.head, x, known_noise);
   check_probability(level, "interval: the level");
   check_result_memory(x.rows(), 2 * posterior.head.targets());
   Interval result{.upper = Matrix(x.rows(), posterior.head.targets())};
   result.lower =
       map_targets(posterior, x, posterior.draws, [&](Index row, Index column, Mixture mixture, Scratch& scratch) {
+        if (known_noise.size() > 0) mixture.first.known_noise = known_noise(row, column);
         result.upper(row, column) = posterior.head.likelihood->quantile((1 + level) / 2, mixture, scratch);
         return posterior.head.likelihood->quantile((1 - level) / 2, mixture, scratch);
       });
+  return result;
+}
+
+template <class = void>
+Matrix latent_covariance(const Posterior& posterior, const Matrix& x, Index latent) {
+  const Head& head = posterior.head;
+  check_inputs(view(x), head.inputs());
+  if (latent < 0 || latent >= head.latents()) {
+    fail("covariance_f: output ", latent, " does not exist; the outputs are 0 to ", head.latents() - 1);
+  }
+  check_memory(product_of(16, x.rows(), x.rows()), text("a joint result at ", x.rows(), " points"),
+               "use fewer points; predict gives each point's own variance in bounded memory");
+  Matrix result = posterior.covariance(x, latent);
+  for (Index i = 0; i < result.size(); ++i) result(i) *= head.scale_of(latent) * head.scale_of(latent);
   return result;
 }
 

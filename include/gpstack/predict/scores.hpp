@@ -9,7 +9,7 @@
 
 namespace gpstack {
 
-/// Each is a mean over rows and target columns, and NaN where the likelihood has no such score.
+/// Each is a mean over the observed values, and NaN where the likelihood has no such score.
 struct Scores {
   /// For a classifier, of the probabilities against 0 and 1.
   double rmse{};
@@ -68,14 +68,17 @@ Scores evaluate(const Posterior& posterior, const Data& data, double level) {
   if (data.rows() == 0) fail("evaluate: X has no rows; give at least one");
   posterior.head.check_targets(data.y);
   check_result_memory(data.rows(), 5 * data.y.cols());
-  Matrix each(data.y.size(), 5);
+  Matrix each = Matrix::Zero(data.y.size(), 5);
+  const auto observed = static_cast<double>(observed_count(entries(data.y)));
+  if (observed == 0) fail("evaluate: y has no observed value; give at least one");
   for_each_target(posterior, data.x, posterior.draws, [&](Index row, Index column, Mixture mixture, Scratch& scratch) {
+    if (std::isnan(data.y(row, column))) return;
     mixture.first.known_noise = data.noise_at(row, column);
     const Scores s = score_target(posterior.head, data.y(row, column), mixture, level, scratch);
     const double scores[] = {s.rmse, s.log_likelihood, s.crps, s.coverage, s.accuracy};
     for (Index j = 0; j < each.cols(); ++j) each(row + column * data.rows(), j) = scores[j];
   });
-  const auto mean = [&](Index j) { return view(each).col_range(j, 1).mean(); };
+  const auto mean = [&](Index j) { return view(each).col_range(j, 1).sum() / observed; };
   return {std::sqrt(mean(0)), mean(1), mean(2), mean(3), mean(4)};
 }
 

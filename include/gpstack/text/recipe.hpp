@@ -25,6 +25,8 @@ struct ModelRecipe {
   DeepOptions layers{};
   /// For "softmax", as `Softmax::classes`.
   Index classes{};
+  /// For an exact model.
+  ExactOptions exact{};
 };
 
 namespace detail {
@@ -73,12 +75,12 @@ std::shared_ptr<const Solver> solver_named(std::string_view name) {
   return {};
 }
 
-inline Regression regression_of(const AnyKernel& kernel, const Head& head,
-                                const std::shared_ptr<const Solver>& solver) {
-  if (!head.likelihood->traits().gaussian && !head.likelihood->traits().laplace) {
+inline Regression regression_of(const AnyKernel& kernel, const Head& head, const std::shared_ptr<const Solver>& solver,
+                                const ExactOptions& options = {}) {
+  if (!head.likelihood->traits().suits_a_solver()) {
     fail("an exact GP cannot take the ", head.likelihood->describe(), " likelihood; use a deep one of depth 1");
   }
-  return {kernel, head, solver};
+  return {kernel, head, solver, options};
 }
 
 }  // namespace detail
@@ -89,7 +91,7 @@ AnyModel make_model(const ModelRecipe& recipe) {
   using namespace detail;
   const AnyKernel kernel = KernelParser<>(recipe.kernel).parse();
   const Head head = head_named(recipe.mean, recipe.likelihood, recipe.classes);
-  if (auto solver = solver_named<T>(recipe.model)) return AnyModel(regression_of(kernel, head, solver));
+  if (auto solver = solver_named<T>(recipe.model)) return AnyModel(regression_of(kernel, head, solver, recipe.exact));
   if (recipe.model != "deep") fail("make_model: the model is \"", recipe.model, "\"; give exact or deep");
   return AnyModel(Variational(kernel, recipe.layers, head, layer_arithmetic<T>()));
 }

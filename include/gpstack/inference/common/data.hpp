@@ -1,6 +1,7 @@
 // The user's data, converted once to matrices of doubles and checked.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <concepts>
 #include <string_view>
@@ -52,6 +53,17 @@ inline void check_inputs(View<const double> x, Index columns) {
   check_finite(x, "X");
 }
 
+inline Index observed_count(View<const double> column) {
+  return std::count_if(column.data, column.data + column.rows, [](double y) { return !std::isnan(y); });
+}
+
+/// Whether a column's observed values differ.
+inline bool varies(View<const double> column) {
+  const double* const end = column.data + column.rows;
+  const double* const first = std::find_if(column.data, end, [](double y) { return !std::isnan(y); });
+  return std::any_of(first, end, [&](double y) { return !std::isnan(y) && y != *first; });
+}
+
 struct Data {
   Matrix x{};
   Matrix y{};
@@ -65,8 +77,25 @@ struct Data {
     return {rows_of(x, chosen), rows_of(y, chosen), known_noise.size() > 0 ? rows_of(known_noise, chosen) : Matrix()};
   }
 
-  /// Rows are counted from `first_row` in messages.
-  void check(Index first_row = 0) const {
+  /// The rows at which one target column was measured, with that column alone.
+  Data observed(Index column) const {
+    std::vector<Index> chosen;
+    for (Index i = 0; i < rows(); ++i) {
+      if (!std::isnan(y(i, column))) chosen.push_back(i);
+    }
+    const auto part = [&](const Matrix& all) { return rows_of(copy_of(view(all).col_range(column, 1)), chosen); };
+    return {rows_of(x, chosen), part(y), known_noise.size() > 0 ? part(known_noise) : Matrix()};
+  }
+  bool has_gaps() const { return !view(y).all_finite(); }
+  void check_each_column_is_observed() const {
+    for (Index d = 0; d < y.cols(); ++d) {
+      if (observed_count(view(y).col_range(d, 1)) == 0)
+        fail("fit: column ", d, " of y has no observed value; remove the column");
+    }
+  }
+
+  /// Rows are counted from `first_row` in messages. With `gaps`, NaN in y is a value that was not measured.
+  void check(Index first_row = 0, bool gaps = false) const {
     if (x.rows() != y.rows()) {
       fail("X has ", x.rows(), " rows, but y has ", y.rows(),
            x.cols() == y.rows()   ? "; points go in rows, so transpose X"
@@ -76,7 +105,13 @@ struct Data {
     if (x.cols() == 0) fail("X has no columns; give at least one input");
     if (y.cols() == 0) fail("y has no columns; give at least one target");
     check_finite(view(x), "X", false, first_row);
-    check_finite(view(y), "y", false, first_row);
+    for (Index i = 0; i < y.size() && !gaps && y.cols() > 1; ++i) {
+      if (!std::isnan(y(i))) continue;
+      fail("y has nan at row ", first_row + i % rows(), ", column ", i / rows(),
+           "; remove the row, or if the value was not measured, give an ExactGP Outputs::separate or "
+           "Outputs::correlated, or a DeepGP missing_targets");
+    }
+    check_finite(view(y), "y", gaps, first_row);
     check_finite(view(known_noise), "the known noise", false, first_row);
     for (Index i = 0; i < known_noise.size(); ++i) {
       if (known_noise(i) >= 0) continue;
@@ -87,7 +122,7 @@ struct Data {
 };
 
 template <Dense X, Targets Y>
-Data checked_data(const X& x, const Y& targets) {
+Data checked_data(const X& x, const Y& targets, bool gaps = false) {
   Data data{.x = to_matrix(x)};
   if constexpr (std::same_as<Y, Observed>) {
     const auto& [y, noise] = targets;
@@ -97,10 +132,11 @@ Data checked_data(const X& x, const Y& targets) {
     }
     data.y = y;
     data.known_noise = noise;
+    for (Index i = 0; i < y.size() && gaps; ++i) data.known_noise(i) = std::isnan(y(i)) ? 0 : noise(i);
   } else {
     data.y = to_matrix(targets);
   }
-  data.check();
+  data.check(0, gaps);
   return data;
 }
 

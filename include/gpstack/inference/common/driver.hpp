@@ -13,11 +13,15 @@
 
 namespace gpstack::detail {
 
+inline constexpr Index most_samples = 10000;
+
 inline void check_options(const FitOptions& options, Index rows) {
   if (rows == 0) fail("fit: X has no rows; give at least one");
   if (options.steps.value_or(0) < 0) fail("fit: steps is ", options.steps.value_or(0), "; give 0 or more");
   if (options.batch.value_or(1) < 1) fail("fit: batch is ", options.batch.value_or(1), "; give 1 or more");
   if (options.restarts < 0) fail("fit: restarts is ", options.restarts, "; give 0 or more");
+  if (options.samples < 0 || options.samples > most_samples)
+    fail("fit: samples is ", options.samples, "; give 0 to ", most_samples);
   const double rate = options.rate.value_or(0);
   if (!(rate >= 0 && std::isfinite(rate))) fail("fit: rate is ", rate, "; give a finite number, 0 or more");
   const double natural = options.natural_rate.value_or(0);

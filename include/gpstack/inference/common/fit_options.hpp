@@ -40,7 +40,7 @@ struct Validation {
 };
 
 /// What is unset is chosen from the size of the data.
-/// An exact fit reads `steps`, `restarts`, `seed`, `progress` and `threads`.
+/// An exact fit reads `steps`, `restarts`, `seed`, `samples`, `progress` and `threads`.
 struct FitOptions {
   /// The exact number of steps, over all restarts. Unset, the fit stops by itself.
   std::optional<Index> steps{};
@@ -59,6 +59,9 @@ struct FitOptions {
   ProgressCallback progress{};
   /// For this fit alone. With 0 it follows `set_threads`. The result is the same on any number.
   int threads{};
+  /// An exact GP's predictions average over this many draws from the parameters' posterior. With 0 they take the
+  /// parameters as known.
+  Index samples{};
 };
 
 struct ElboOptions {

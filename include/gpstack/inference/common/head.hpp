@@ -49,6 +49,13 @@ struct Head {
   KeptScales input_scales{};
   KeptScales target_scales{};
   LatentLayout layout{};
+  /// Whether NaN in y is a value that was not measured.
+  bool takes_gaps{};
+  /// It is 1 for each idle column, or unset if there is none. The columns share a kernel, so a constant one would be
+  /// given the others' variance, and its own likelihood would grow without end as that variance shrank. So it takes no
+  /// part in the fit, and is predicted with this share of its deviations.
+  Parameter idle{};
+  static constexpr double idle_share = 1e-6;
 
   Index inputs() const { return input_scales.centre.size(); }
   Index targets() const { return target_scales.centre.size(); }
@@ -62,12 +69,16 @@ struct Head {
             {.sign = Role::Sign::positive, .constant = true, .hidden = output_scale.size() <= 1});
     input_scales.visit(visitor.enter("inputs"));
     target_scales.visit(visitor.enter("targets"));
+    visitor("targets.idle", idle, {.constant = true, .hidden = true});
   }
 
   /// Starts what is unset in the likelihood, the mean and the output scales, from the kept scales, and sets the layout.
   void initialize(LikelihoodStart start) {
     start.scales = target_scales.get();
     if (start.targets.cols() == 0) start.targets.resize(0, targets());
+    check_shape(idle, "targets.idle", targets());
+    start.noise_factors = Vector::Ones(idle.size());
+    for (Index d = 0; d < idle.size(); ++d) start.noise_factors(d) = is_idle(d) ? idle_share * idle_share : 1;
     layout = likelihood->initialize(start);
     const Scales& latent = layout.scales;
     mean->initialize({input_scales.get(), {latent.centre.head(located()), latent.spread.head(located())}});
@@ -78,6 +89,32 @@ struct Head {
     for (Index d = 1; d < targets(); ++d) start.scales.spread(d) = latent.spread(0) * output_scale(d) / output_scale(0);
     likelihood->initialize(start);
   }
+
+  /// Marks each column that is constant beside others that vary, if the mean function meets it from its start. The
+  /// scales must have been kept, and be those of all rows.
+  void find_idle_columns(const Data& sample) {
+    idle = {};
+    const Scales scales = target_scales.get();
+    Matrix constant = Matrix::Zero(targets(), 1);
+    for (Index d = 0; d < targets() && targets() > 1 && sample.rows() > 1; ++d) {
+      const bool is_flat = scales.spread(d) == (scales.centre(d) == 0 ? 1 : std::abs(scales.centre(d)));
+      constant(d) = is_flat && !varies(view(sample.y).col_range(d, 1)) ? 1 : 0;
+    }
+    if (!varies(view(constant)) || !likelihood->traits().gaussian) return;
+    AnyMean fresh = mean;
+    for (const Named& entry : parameters_of(*fresh)) entry.parameter->restart();
+    fresh->initialize({input_scales.get(), scales});
+    Matrix level = Matrix::Zero(std::min<Index>(sample.rows(), 256), targets());
+    Scratch scratch;
+    fresh->add(view(sample.x).row_range(0, level.rows()), view(level), scratch);
+    for (Index d = 0; d < targets(); ++d) {
+      if (varies(view(level).col_range(d, 1)) || level(0, d) != scales.centre(d)) constant(d) = 0;
+    }
+    if (varies(view(constant))) idle.mutable_value() = constant;
+  }
+  bool is_idle(Index column) const { return column < idle.size() && idle(column) != 0; }
+  /// What multiplies g in a prediction.
+  double scale_of(Index latent) const { return output_scale(latent) * (is_idle(latent) ? idle_share : 1); }
 
   /// The last kernel must explain the targets' spread s, and any offset d of the mean function from their centre at
   /// these inputs. So its variance starts at s² + d².
@@ -123,7 +160,7 @@ struct Head {
 
   void rescale(MarginalViews marginals) const {
     for (Index l = 0; l < marginals.mean.cols; ++l) {
-      const double scale = output_scale(l);
+      const double scale = scale_of(l);
       for (Index i = 0; scale != 1 && i < marginals.mean.rows; ++i) {
         marginals.mean(i, l) *= scale;
         if (marginals.variance) marginals.variance(i, l) *= scale * scale;

@@ -59,6 +59,9 @@ class Posterior {
  public:
   explicit Posterior(std::shared_ptr<const Spec> of, Matrix normals = Matrix::Zero(1, 0))
       : spec(std::move(of)), head(spec->head), draws(std::move(normals)) {}
+  /// This is for a posterior whose head is not its spec's.
+  Posterior(std::shared_ptr<const Spec> of, std::shared_ptr<const Head> own, Matrix normals)
+      : spec(std::move(of)), head(*own), draws(std::move(normals)), own_head_(std::move(own)) {}
   Posterior(const Posterior&) = delete;
   Posterior& operator=(const Posterior&) = delete;
   virtual ~Posterior() = default;
@@ -71,6 +74,8 @@ class Posterior {
   virtual void differentiate(View<const double> x, const Query& query, Scratch& scratch, UseMarginals use) const = 0;
   /// Returns joint draws. Entry [draw][layer] has the layer's outputs at the rows of x.
   virtual std::vector<std::vector<Matrix>> sample(const Matrix& x, const SampleOptions& options) const = 0;
+  /// Returns the covariance of one of the g between all rows of x.
+  virtual Matrix covariance(const Matrix& x, Index latent) const = 0;
 
   /// Returns how many rows `marginals` should be given at once.
   virtual Index block_rows(const Query& query) const = 0;
@@ -85,6 +90,9 @@ class Posterior {
   const Head& head;
   /// The usual draws of a `Query`. All rows share them, so that a prediction is a smooth function of its input.
   const Matrix draws;
+
+ private:
+  std::shared_ptr<const Head> own_head_;
 };
 
 inline constexpr Index most_draws = 100000;

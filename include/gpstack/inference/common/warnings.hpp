@@ -34,6 +34,12 @@ enum class Warning : std::uint8_t {
   steps_undone,
   /// An option was set that this model does not read.
   ignored_option,
+  /// The draws of the parameters do not yet represent their posterior.
+  unmixed_chain,
+  /// The Laplace approximation is far less sure of the classes than the data allows.
+  unsure_classes,
+  /// The site approximation did not reach its fixed point.
+  unsettled_sites,
 };
 
 /// The enumerator's own name.
@@ -65,6 +71,12 @@ constexpr std::string_view name_of(Warning kind) {
       return "steps_undone";
     case Warning::ignored_option:
       return "ignored_option";
+    case Warning::unmixed_chain:
+      return "unmixed_chain";
+    case Warning::unsure_classes:
+      return "unsure_classes";
+    case Warning::unsettled_sites:
+      return "unsettled_sites";
   }
   return "";
 }

@@ -67,12 +67,6 @@ inline double gain_over_a_constant(const Head& head, const Data& data, Marginals
   return gain / std::max(count, 1.0);
 }
 
-inline bool varies(View<const double> column) {
-  const double* const end = column.data + column.rows;
-  const double* const first = std::find_if(column.data, end, [](double y) { return !std::isnan(y); });
-  return std::any_of(first, end, [&](double y) { return !std::isnan(y) && y != *first; });
-}
-
 /// Warns if no target column is predicted better than by a constant. A fit to pure noise gains about a nat in all for
 /// each of its degrees of freedom, so more is asked of a row when rows are few. A target that never varies is exempt.
 inline void check_against_a_constant(const Head& head, const Data& data, Marginals& f, double freedoms,
@@ -91,7 +85,8 @@ inline void check_against_a_constant(const Head& head, const Data& data, Margina
 }
 
 /// y − E y for each of the model's outputs. For classes, y is the indicator of each, and the latents are taken at their
-/// means: doubt about them moves all the probabilities of a class one way, which would pass for unfitted detail.
+/// means: doubt about them moves all the probabilities of a class one way, which would pass for unfitted detail. It is
+/// 0 where y was not measured.
 inline Matrix residuals_of(const Head& head, const Data& data, Marginals f) {
   if (head.likelihood->traits().classifier) f.variance.setZero();
   const Index outputs = head.layout.outputs;
@@ -104,7 +99,7 @@ inline Matrix residuals_of(const Head& head, const Data& data, Marginals f) {
       head.likelihood->moments({head.marginal({view(f.mean), view(f.variance)}, i, column)}, moments, scratch);
       for (Index o = 0; o < outputs; ++o) {
         const double y = outputs > 1 ? (data.y(i, column) == static_cast<double>(o) ? 1 : 0) : data.y(i, column);
-        residuals(i, column * outputs + o) = y - moments[to_size(o)].mean;
+        residuals(i, column * outputs + o) = std::isnan(data.y(i, column)) ? 0 : y - moments[to_size(o)].mean;
       }
     }
   }
@@ -167,7 +162,7 @@ inline void check_strays(const Head& head, const Data& data, FitReport& report) 
   const Index worst = std::max_element(misses.data(), misses.data() + misses.size(), is_nearer) - misses.data();
   warn(report, Warning::stray_targets, target_name(head, worst / misses.rows()), " has a value, ",
        rows_of(data.y, strays)(worst),
-       ", far from all others, and Gaussian noise lets it sway the fit; correct it, or ", "use DeepGP with StudentT");
+       ", far from all others, and Gaussian noise lets it sway the fit; correct it, or ", "use StudentT");
 }
 
 /// How many numbers of these parameters are learned.
@@ -187,9 +182,11 @@ struct ErrorSize {
   /// From the median, so that rows at the edges and strays do not count.
   double typical{};
 
-  static ErrorSize of(const Head& head, const Matrix& residuals) {
-    Vector sizes(residuals.rows());
-    for (Index i = 0; i < sizes.size(); ++i) sizes(i) = std::abs(residuals(i, 0)) / head.target_scales.spread(0);
+  static ErrorSize of(const Head& head, const Data& data, const Matrix& residuals) {
+    Vector sizes(observed_count(view(data.y).col_range(0, 1)));
+    for (Index i = 0, n = 0; i < data.rows(); ++i) {
+      if (!std::isnan(data.y(i, 0))) sizes(n++) = std::abs(residuals(i, 0)) / head.target_scales.spread(0);
+    }
     const double mean_square = dot(sizes, sizes) / static_cast<double>(sizes.size());
     double* const median = sizes.data() + sizes.size() / 2;
     std::nth_element(sizes.data(), median, sizes.data() + sizes.size());
@@ -204,13 +201,13 @@ struct ErrorSize {
 inline void check_enough_rows(const Head& head, const Data& data, Index parameters,
                               const std::optional<ErrorSize>& left_out, FitReport& report) {
   const Index rows = data.rows();
-  const Index values = rows * head.targets();
+  const Index values = observed_count(entries(data.y));
   const ErrorSize error = left_out.value_or(ErrorSize{});
   const bool noiseless = std::sqrt(learned_noise_share(head, data)) < 0.1 * error.typical;
   const bool very_few = values <= 2 * parameters && (!left_out || rows < 3 || error.root_mean_square > 0.01);
   if (very_few || (values < 4 * parameters && noiseless && error.typical > 0.05)) {
     warn(report, Warning::too_few_rows, rows, " rows are too few to settle ", parameters, " parameters, so the error ",
-         "bars are likely to be too narrow; add rows, drop columns, or fix or put priors on what you know");
+         "bars are likely to be too narrow; average over them by fitting an ExactGP with {.samples = 16}, or add rows");
   } else if (noiseless && error.typical > std::max(0.02, 0.8 * error.root_mean_square)) {
     warn(report, Warning::memorised_noise, "the learned noise is near zero, yet rows are predicted from the others ",
          "only to about ", rounded(error.typical * head.target_scales.spread(0), 2), ", so noise may have been ",

@@ -79,8 +79,8 @@ inline void check_targets_are_alike(const RegressionSpec& spec, const Data& data
   const auto count = static_cast<double>(columns.size());
   if (gain > count * (10 + 0.25 * static_cast<double>(std::min(data.rows(), rows)))) {
     warn(report, Warning::unlike_targets, "the columns of y differ in how fast they vary or how noisy they are, but ",
-         "share one kernel and one ratio of noise, so some error bars are too wide and others too narrow; fit one ",
-         "model for each column");
+         "share one kernel and one ratio of noise, so some error bars are too wide and others too narrow; give ",
+         "the model {.outputs = Outputs::separate}");
   }
 }
 

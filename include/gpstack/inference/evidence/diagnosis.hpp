@@ -28,10 +28,16 @@ inline void check_arithmetic(const RegressionPosterior& posterior, double doubt,
       miss = std::max(miss, here);
     }
   }
-  if (miss > 1e-3 * posterior.head.layout.scales.spread(0)) {
+  if (miss > 1e-3 * posterior.head.layout.scales.spread(0) && solution.sites.noise.size() == 0) {
     warn(report, Warning::noise_too_small, "the noise is too small for this data: rows with the same or nearly the ",
-         "same input have different targets, so jitter stands in for noise and row ", worst, " is missed by ",
-         rounded(miss, 3), "; let the noise be learned");
+         "same input have different targets, so jitter stands in for noise and row ", solution.observations.row(worst),
+         " is missed by ", rounded(miss, 3), "; let the noise be learned");
+  }
+  if (!solution.sites.settled) {
+    warn(report, Warning::unsettled_sites,
+         "the site approximation has not settled, so the evidence and the error bars are rough; bound the kernel's "
+         "variance",
+         is_double ? "" : ", use double", ", or use DeepGP with depth 1");
   }
   const double epsilon =
       is_double ? std::numeric_limits<double>::epsilon() : double{std::numeric_limits<float>::epsilon()};
@@ -57,23 +63,50 @@ inline Marginals latents_left_out(const RegressionPosterior& posterior) {
   const std::unique_ptr<InverseCovariance> inverse = solution.solver->inverse();
   inverse->update(workers);
   const Vector diagonal = inverse->diagonal();
-  const bool gaussian = head.likelihood->traits().gaussian;
-  Marginals f{data.y, data.y};
-  for (Index i = 0; i < data.rows(); ++i) {
-    const double noise = gaussian
-                             ? (head.likelihood->noise()() + data.noise_at(i, 0)) / std::pow(head.output_scale(0), 2)
-                             : 1 / curvature_weight(head.likelihood->curvature(data.y(i), solution.mode(i)));
+  const Observations& seen = solution.observations;
+  const bool gaussian = head.likelihood->traits().has_gaussian_noise();
+  const bool laplace = posterior.parts->uses_laplace();
+  const Vector noises = gaussian ? noise_of_rows(head, data, seen) : solution.sites.noise;
+  // A value that was not measured keeps the prior's mean.
+  Marginals f{prior_mean(head, data, workers.scratch()), Matrix::Zero(data.rows(), data.y.cols())};
+  for (Index e = 0; e < seen.size(); ++e) {
+    const Index i = e % seen.rows;
+    const double y = data.y(seen.at(e));
+    const double noise = laplace ? 1 / curvature_weight(head.likelihood->curvature(y, solution.mode(i))) : noises(i);
     double variance = std::max(1 / diagonal(i) - noise, 0.0);
-    if (!gaussian)
-      variance = std::min(variance, solution.solver->jitter().unit);  // It is all rounding where W is tiny.
-    for (Index d = 0; d < data.y.cols(); ++d) {
-      const double scale = head.output_scale(d);
-      const double weight = solution.weights(i, d);
-      f.mean(i, d) = gaussian ? data.y(i, d) - scale * weight / diagonal(i) : solution.mode(i) - variance * weight;
-      f.variance(i, d) = scale * scale * variance;
+    // It is all rounding where W is tiny.
+    if (laplace) variance = std::min(variance, solution.solver->jitter().unit);
+    const double scale = head.scale_of(seen.column(e));
+    const double weight = solution.weights(e);
+    double& mean = f.mean(seen.at(e));
+    if (laplace) {
+      mean = solution.mode(i) - variance * weight;
+    } else {
+      mean = gaussian ? head.likelihood->warp(y, seen.column(e), workers.scratch()).value
+                      : mean + scale * solution.sites.residuals(i);
+      mean -= scale * weight / diagonal(i);
     }
+    f.variance(seen.at(e)) = scale * scale * variance;
   }
   return f;
+}
+
+/// Where classes barely overlap, the posterior is far from Gaussian, and its mode lies at the unsure edge of it. That
+/// shows as left-out rows that are predicted much better by the mean of f alone than with its variance.
+inline void check_sureness(const Head& head, const Data& data, Marginals f, FitReport& report) {
+  Scratch scratch;
+  const auto mean_log_density = [&] {
+    double sum = 0;
+    for (Index i = 0; i < data.rows(); ++i)
+      sum += head.likelihood->log_density(data.y(i), {head.marginal({view(f.mean), view(f.variance)}, i, 0)}, scratch);
+    return sum / static_cast<double>(data.rows());
+  };
+  const double with_doubt = mean_log_density();
+  f.variance.setZero();
+  if (!varies(view(data.y)) || mean_log_density() - with_doubt < 0.05) return;
+  warn(report, Warning::unsure_classes,
+       "the classes barely overlap, and the Laplace approximation is then much less sure of them than the data allows; "
+       "give the model {.approximation = Approximation::ep}");
 }
 
 inline void diagnose_fit(const RegressionPosterior& posterior, const FitOptions& options, FitReport& report) {
@@ -82,22 +115,25 @@ inline void diagnose_fit(const RegressionPosterior& posterior, const FitOptions&
   const ParameterList parameters = inspect(*posterior.spec);
   Marginals f = latents_left_out(posterior);
   const Matrix residuals = residuals_of(head, data, f);
-  const ErrorSize error = ErrorSize::of(head, residuals);
+  const ErrorSize error = ErrorSize::of(head, data, residuals);
   // Noise-free data always ends ill conditioned, and small leave-one-out errors show that no harm was done. Otherwise a
   // relative error of 5% in a solve is worth a warning.
   check_arithmetic(posterior, error.typical < 0.05 ? HUGE_VAL : 0.05, report);
   if (options.steps == 0) return;
   check_bounds(parameters, report);
-  if (!check_repeated_rows(*posterior.parts, data, report)) {
+  const bool stacked = posterior.solution.observations.stacked;
+  // Draws of the parameters put their doubt into the error bars.
+  if ((stacked || !check_repeated_rows(*posterior.parts, data, report)) && options.samples == 0) {
     check_enough_rows(head, data, learned_count(parameters), error, report);
   }
-  check_strays(head, data, report);
+  if (!data.has_gaps()) check_strays(head, data, report);
+  if (posterior.parts->uses_laplace() && head.likelihood->traits().classifier) check_sureness(head, data, f, report);
   // A row that is left out has still shaped the parameters and the choice of start, so some gain is due to chance.
   check_against_a_constant(head, data, f, 10,
                            "the rows may be too few or too far apart to show it; try more rows or another kernel",
                            report);
   check_residuals(head, data, residuals, "add a term with a shorter lengthscale, or free what is fixed", report);
-  check_targets_are_alike(*posterior.parts, data, report);
+  if (!stacked) check_targets_are_alike(*posterior.parts, data, report);
 }
 
 }  // namespace gpstack::detail

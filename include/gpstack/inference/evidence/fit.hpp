@@ -8,8 +8,7 @@
 
 #include "gpstack/inference/common/driver.hpp"
 #include "gpstack/inference/evidence/diagnosis.hpp"
-#include "gpstack/inference/evidence/regression.hpp"
-#include "gpstack/inference/evidence/start.hpp"
+#include "gpstack/inference/evidence/start_correlated.hpp"
 #include "gpstack/optimize/lbfgs.hpp"
 
 namespace gpstack::detail {
@@ -87,18 +86,19 @@ class EvidenceMethod final : public Method {
   void finish(bool paused, FitReport& report) override {
     if (!fit_.best) objective_.give_up();
     objective_.use(fit_.best->start);
-    const std::shared_ptr<const RegressionPosterior> posterior = objective_.finish(fit_.best->lbfgs.point());
+    fitted = objective_.finish(fit_.best->lbfgs.point());
     report.objective = fit_.best->lbfgs.value();
-    diagnose_fit(*posterior, options_, report);
+    diagnose_fit(*fitted, options_, report);
     if (options_.validation || options_.objective != Objective::elbo) {
       warn(report, Warning::ignored_option,
            "an exact fit ignores `validation` and `objective`; leave them unset, or use DeepGP");
     }
-    fitted.emplace(posterior,
-                   paused ? std::make_shared<PausedEvidenceFit>(PausedEvidenceFit{journal, std::move(fit_)}) : nullptr);
+    if (paused) unfinished = std::make_shared<PausedEvidenceFit>(PausedEvidenceFit{journal, std::move(fit_)});
   }
 
-  std::optional<Regression> fitted;
+  std::shared_ptr<const RegressionPosterior> fitted;
+  /// It is set if the callback stopped the fit.
+  std::shared_ptr<const PausedEvidenceFit> unfinished;
 
  private:
   /// The objective for L-BFGS, which also counts its evaluations in the journal.
@@ -131,12 +131,18 @@ class EvidenceMethod final : public Method {
     auto start = std::make_shared<Problem>(Problem{*fit_.before, data_});
     start->spec.head.output_scale.restart();
     start->spec.adapt_to(*data_, afresh);
-    start->spec.check_size(data_->rows(), true);
+    start->spec.check_size(*data_, true, options_.samples);
     return start;
   }
   std::shared_ptr<const Problem> warm_start() const { return usual_start(false); }
   std::shared_ptr<const Problem> searched_start() {
-    if (!searched_) search_for_start(searched_ = usual_start(true), options_.steps);
+    if (searched_) return searched_;
+    searched_ = usual_start(true);
+    if (searched_->spec.correlated() == nullptr) {
+      search_for_start(searched_, options_.steps);
+    } else if (options_.steps != 0) {
+      searched_->spec = CorrelatedStart(*searched_, options_.steps).find();
+    }
     return searched_;
   }
   /// Adds normal noise to the coordinates of the usual start. Odd restarts first bring each positive value to between

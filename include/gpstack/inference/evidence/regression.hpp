@@ -3,33 +3,47 @@
 
 #include <memory>
 #include <string_view>
-#include <utility>
+#include <vector>
 
+#include "gpstack/core/limits.hpp"
 #include "gpstack/inference/common/fit_options.hpp"
 #include "gpstack/inference/common/inference.hpp"
 #include "gpstack/inference/regression/posterior.hpp"
 
 namespace gpstack::detail {
 
-struct PausedEvidenceFit;
+/// Target columns that are solved together: all of them, or one of several separate outputs.
+struct Group {
+  using Member = std::shared_ptr<const RegressionPosterior>;
+
+  /// At the most probable values of the parameters.
+  Member mode{};
+  /// At each draw of them. If there are any, predictions are their equal mixture.
+  std::vector<Member> samples{};
+};
+
+struct PausedGroups;
 
 /// The `Inference` of an `ExactGP`. It is a template only so that its members can be compiled once, in
 /// `gpstack::compiled`.
 template <class Unused = void>
 class BasicRegression final : public Inference {
  public:
-  BasicRegression(const AnyKernel& kernel, const Head& head, const std::shared_ptr<const Solver>& solver);
-  explicit BasicRegression(RegressionSpec from) : spec_(std::make_shared<RegressionSpec>(std::move(from))) {}
-  explicit BasicRegression(std::shared_ptr<const RegressionPosterior> from,
-                           std::shared_ptr<const PausedEvidenceFit> paused = {})
-      : spec_(from->parts), posterior_(std::move(from)), paused_(std::move(paused)) {}
+  BasicRegression(const AnyKernel& kernel, const Head& head, const std::shared_ptr<const Solver>& solver,
+                  const ExactOptions& options);
+  /// The groups have been solved for these rows. For separate outputs, `like` gives the options.
+  BasicRegression(const RegressionSpec& like, std::shared_ptr<const Data> rows, std::vector<Group> groups);
 
   const RegressionSpec& spec() const override { return *spec_; }
   std::shared_ptr<const Posterior> posterior() const override { return posterior_; }
-  /// As `ready`, in the posterior's own type.
-  const RegressionPosterior& solved(std::string_view verb) const {
+  // These two throw as `ready` does.
+  const std::vector<Group>& groups(std::string_view verb) const {
     ready(verb);
-    return *posterior_;
+    return groups_;
+  }
+  const Data& data(std::string_view verb) const {
+    ready(verb);
+    return *data_;
   }
 
   // These are the verbs of `ExactGP`.
@@ -39,18 +53,32 @@ class BasicRegression final : public Inference {
   void add(Data added);
   void remove(Index row);
   ObjectiveValue objective() const;
-  Matrix covariance(const Matrix& x, Index latent) const;
   Prediction leave_one_out() const;
 
   /// Conditions a spec on the rows that it has been adapted to. It factorises them unless `factorised` is given.
-  static BasicRegression on_rows(RegressionSpec spec, std::shared_ptr<const Data> data,
-                                 std::unique_ptr<Solver> factorised = {});
+  static Group::Member on_rows(RegressionSpec spec, std::shared_ptr<const Data> data,
+                               std::unique_ptr<Solver> factorised = {});
 
  private:
   std::shared_ptr<const RegressionSpec> spec_;
-  std::shared_ptr<const RegressionPosterior> posterior_;
-  std::shared_ptr<const PausedEvidenceFit> paused_;
+  std::shared_ptr<const Data> data_;
+  std::vector<Group> groups_;
+  std::shared_ptr<const Posterior> posterior_;
+  std::shared_ptr<const PausedGroups> paused_;
 };
+
+/// Each group's rows. It checks that the groups fit in memory together, with so many draws each.
+inline std::vector<std::shared_ptr<const Data>> split_rows(const RegressionSpec& spec,
+                                                           const std::shared_ptr<const Data>& all, Index samples = 0) {
+  if (spec.options.outputs != Outputs::separate) return {all};
+  std::vector<std::shared_ptr<const Data>> parts(to_size(all->y.cols()));
+  for (Index d = 0; d < all->y.cols(); ++d) parts[to_size(d)] = std::make_shared<const Data>(all->observed(d));
+  double bytes = 0;
+  for (const auto& part : parts) bytes += product_of(samples + 1, spec.solver->bytes(part->rows(), 0));
+  check_memory(bytes, text(parts.size(), " separate outputs on ", all->rows(), " rows"),
+               "use Outputs::shared, or DeepGP");
+  return parts;
+}
 
 using Regression = BasicRegression<>;
 

@@ -73,8 +73,8 @@ inline Vector start_despite_strays(const std::shared_ptr<Problem>& problem, cons
 }
 
 /// Each evaluation under the Laplace approximation costs several regressions, so a surrogate is searched instead.
-inline Vector start_for_laplace(const std::shared_ptr<Problem>& problem, const SearchSpace& space,
-                                std::optional<Index> fit_steps) {
+inline Vector start_by_surrogate(const std::shared_ptr<Problem>& problem, const SearchSpace& space,
+                                 std::optional<Index> fit_steps) {
   const Index steps = climb_steps(fit_steps);
   const Data& data = *problem->data;
   const auto stand_in = surrogate(problem->spec.kernel, problem->spec.head.input_scales.get(),
@@ -84,7 +84,10 @@ inline Vector start_for_laplace(const std::shared_ptr<Problem>& problem, const S
   std::vector<Candidate> rivals{found.broad.front()};
   if (found.fine) rivals.push_back(*found.fine);
 
-  Explorer race(problem, space, race_steps(data.rows(), steps));
+  // The Laplace approximation ranks the peaks as expectation propagation does, in a fraction of the time.
+  const auto cheaper = std::make_shared<Problem>(*problem);
+  cheaper->spec.options.approximation = Approximation::laplace;
+  Explorer race(cheaper, space, race_steps(data.rows(), steps));
   race.climb(race.usual_start());
   for (const Candidate& rival : rivals) {
     RegressionSpec moved = problem->spec;
@@ -101,7 +104,7 @@ inline void search_for_start(const std::shared_ptr<Problem>& problem, std::optio
   if (fit_steps == 0 || space.is_empty() || problem->data->rows() < 4) return;
   const bool gaussian = problem->spec.head.likelihood->traits().gaussian;
   const Vector start =
-      gaussian ? start_despite_strays(problem, space, fit_steps) : start_for_laplace(problem, space, fit_steps);
+      gaussian ? start_despite_strays(problem, space, fit_steps) : start_by_surrogate(problem, space, fit_steps);
   Coordinates(parameters).set(start);
 }
 

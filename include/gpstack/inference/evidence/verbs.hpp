@@ -4,148 +4,247 @@
 #include <algorithm>
 #include <memory>
 #include <utility>
+#include <vector>
 
-#include "gpstack/inference/evidence/fit.hpp"
+#include "gpstack/inference/common/blend.hpp"
+#include "gpstack/inference/evidence/groups.hpp"
+#include "gpstack/inference/evidence/sampling.hpp"
 
 namespace gpstack::detail {
 
 template <class U>
 BasicRegression<U>::BasicRegression(const AnyKernel& kernel, const Head& head,
-                                    const std::shared_ptr<const Solver>& solver)
-    : BasicRegression(RegressionSpec(kernel, head, solver)) {}
+                                    const std::shared_ptr<const Solver>& solver, const ExactOptions& options)
+    : spec_(std::make_shared<RegressionSpec>(kernel, head, solver, options)) {}
 
 template <class U>
-BasicRegression<U> BasicRegression<U>::on_rows(RegressionSpec spec, std::shared_ptr<const Data> data,
-                                               std::unique_ptr<Solver> factorised) {
-  spec.check_size(data->rows(), false);
-  Solution solution{std::move(factorised)};
+BasicRegression<U>::BasicRegression(const RegressionSpec& like, std::shared_ptr<const Data> rows,
+                                    std::vector<Group> groups)
+    : data_(std::move(rows)), groups_(std::move(groups)), posterior_(groups_.front().mode) {
+  spec_ = like.options.outputs == Outputs::separate ? joined_spec(like, *data_, groups_) : groups_.front().mode->parts;
+  std::size_t components = 0;
+  for (const Group& group : groups_) components = std::max(components, group.samples.size());
+  if (components == 0 && spec_->columns.empty()) return;
+  BlendedPosterior::Members members;
+  for (const Group& group : groups_) {
+    // A group without draws is its mode in every component.
+    auto& own = members.emplace_back(std::max<std::size_t>(components, 1), group.mode);
+    std::copy(group.samples.begin(), group.samples.end(), own.begin());
+  }
+  posterior_ = std::make_shared<BlendedPosterior>(spec_, std::move(members));
+}
+
+template <class U>
+Group::Member BasicRegression<U>::on_rows(RegressionSpec spec, std::shared_ptr<const Data> data,
+                                          std::unique_ptr<Solver> factorised) {
+  spec.check_size(*data, false);
+  Solution solution{.solver = std::move(factorised), .observations = {spec, *data}};
   Workers workers;
   if (solution.solver) {
     solve_gaussian(spec.head, *data, solution, workers.scratch());
   } else {
     solve(spec, *data, solution, workers);
   }
-  return BasicRegression(std::make_shared<RegressionPosterior>(std::make_shared<RegressionSpec>(std::move(spec)),
-                                                               std::move(data), std::move(solution)));
+  return std::make_shared<RegressionPosterior>(std::make_shared<RegressionSpec>(std::move(spec)), std::move(data),
+                                               std::move(solution));
 }
 
 template <class U>
 void BasicRegression<U>::edit(FunctionRef<void(Spec&)> change) {
-  RegressionSpec next = *spec_;
-  change(next);
-  ParameterList(next).check();
-  if (posterior_) next.initialize(*posterior_->data);
-  *this = posterior_ ? on_rows(std::move(next), posterior_->data) : BasicRegression(std::move(next));
+  const auto next = std::make_shared<RegressionSpec>(*spec_);
+  change(*next);
+  ParameterList(*next).check();
+  if (!posterior_) return void(spec_ = next);
+  std::vector<Group> groups;
+  for (const Group& old : groups_) {
+    RegressionSpec spec = next->columns.empty() ? *next : next->columns[groups.size()];
+    spec.learned = spec.learned || next->learned;
+    spec.head.check_targets(old.mode->data->y);
+    spec.initialize(*old.mode->data);
+    groups.push_back({on_rows(std::move(spec), old.mode->data)});
+  }
+  *this = {*spec_, data_, std::move(groups)};
 }
 
 template <class U>
 FitReport BasicRegression<U>::fit(Data rows, const FitOptions& options) {
+  const Stopwatch stopwatch;
   const ThreadCount thread_count(options.threads);
   check_options(options, rows.rows());
-  spec_->solver->check_size(rows.rows(), 0, true, 0);
-  const std::uint64_t key = fit_key(rows.key(), options);
-  const bool resuming = paused_ && paused_->journal.key == key;
-  EvidenceMethod method(resuming ? paused_->fit : EvidenceFit{spec_}, std::make_shared<const Data>(std::move(rows)),
-                        options);
-  method.journal = resuming ? paused_->journal : Journal{key};
-  FitReport report = drive(method, resuming, options);
-  *this = *method.fitted;
+  rows.check_each_column_is_observed();
+  if (!rows.has_gaps()) spec_->solver->check_size(rows.rows(), 0, true, 0);
+  const std::uint64_t key = key_of(fit_key(rows.key(), options), options.samples);
+  PausedGroups state = paused_ && paused_->key == key ? *paused_ : PausedGroups{key, specs_for(spec_, rows)};
+  const auto data = std::make_shared<const Data>(std::move(rows));
+  const auto parts = split_rows(*spec_, data, options.samples);
+
+  // The callback sees one fit, whose counts run on from group to group.
+  std::vector<FitReport> reports = state.finished;
+  FitReport earlier;
+  bool stopped = false;
+  FitOptions own = options;
+  own.progress = [&](const Progress& now) {
+    stopped = options.progress && !options.progress({earlier.steps + now.step, now.steps * std::ssize(parts),
+                                                     earlier.objective + now.objective, stopwatch.seconds(),
+                                                     earlier.evaluations + now.evaluations});
+    return !stopped;
+  };
+
+  std::vector<Group> groups(groups_.begin(), groups_.begin() + std::ssize(state.finished));
+  for (std::size_t g = groups.size(); g < parts.size(); ++g) {
+    if (stopped) {
+      groups.push_back({conditioned(*state.before[g], parts[g])});
+      reports.push_back({.stop = Stop::callback, .objective = groups.back().mode->solution.evidence});
+      continue;
+    }
+    earlier = joined_report(reports);
+    EvidenceMethod method(state.current ? state.current->fit : EvidenceFit{state.before[g]}, parts[g], own);
+    if (state.current) method.journal = state.current->journal;
+    reports.push_back(drive(method, state.current != nullptr, own));
+    groups.push_back({method.fitted});
+    state.current = method.unfinished;
+    if (state.current) continue;
+    if (options.samples > 0) groups.back().samples = sample_parameters(*method.fitted, options, reports.back());
+    state.finished.push_back(reports.back());
+  }
+
+  BasicRegression next(*spec_, data, std::move(groups));
+  if (state.finished.size() < parts.size()) next.paused_ = std::make_shared<PausedGroups>(std::move(state));
+  FitReport report = joined_report(reports);
+  report.seconds = stopwatch.seconds();
+  *this = std::move(next);
   return report;
 }
 
 template <class U>
 FitReport BasicRegression<U>::condition(Data rows) {
   const Stopwatch stopwatch;
-  spec_->solver->check_size(rows.rows(), 0, false, 0);
-  RegressionSpec spec = *spec_;
-  spec.adapt_to(rows, !spec.learned);
-  // If the user gave or fixed every variance, those values hold for every target column, so the output scales are 1.
-  const ParameterList parameters(spec);
-  const bool all_given = std::all_of(parameters.begin(), parameters.end(), [](const Named& entry) {
-    return entry.role.about != Role::About::outputs || entry.parameter->is_given() || !entry.learned();
-  });
-  Parameter& scale = spec.head.output_scale;
-  if (all_given && !spec.learned && !scale.is_given()) {
-    view(scale.mutable_value()).fill(1);
-    spec.initialize(rows);
+  const Specs specs = specs_for(spec_, rows);
+  const auto data = std::make_shared<const Data>(std::move(rows));
+  const auto parts = split_rows(*spec_, data);
+  const bool same_columns = posterior_ && data->x.cols() == data_->x.cols() && data->y.cols() == data_->y.cols();
+  std::vector<Group> groups(parts.size());
+  std::vector<FitReport> reports;
+  for (std::size_t g = 0; g < parts.size(); ++g) {
+    const RegressionPosterior& mode = *(groups[g].mode = conditioned(*specs[g], parts[g]));
+    reports.push_back({.converged = true, .objective = mode.solution.evidence + log_prior_of(*mode.spec)});
+    check_arithmetic(mode, 1e-3, reports.back());
+    if (!same_columns) continue;
+    mode.parts->check_size(*parts[g], false, std::ssize(groups_[g].samples));
+    for (const Group::Member& draw : groups_[g].samples)
+      groups[g].samples.push_back(conditioned(*draw->parts, parts[g]));
   }
-  const BasicRegression next = on_rows(std::move(spec), std::make_shared<const Data>(std::move(rows)));
-  FitReport report{.converged = true, .objective = next.posterior_->solution.evidence + log_prior_of(next.spec())};
-  check_arithmetic(*next.posterior_, 1e-3, report);
+  FitReport report = joined_report(reports);
+  *this = {*spec_, data, std::move(groups)};
   report.seconds = stopwatch.seconds();
-  *this = next;
   return report;
 }
 
 template <class U>
 void BasicRegression<U>::add(Data added) {
   if (!posterior_) return void(condition(std::move(added)));
-  const Head& head = spec_->head;
-  check_inputs(view(added.x), head.inputs());
-  head.check_targets(added.y);
-  const Data& old = *posterior_->data;
-  Data rows{stacked(old.x, added.x), stacked(old.y, added.y)};
-  if (old.known_noise.size() + added.known_noise.size() > 0) {
+  check_inputs(view(added.x), spec_->head.inputs());
+  posterior_->head.check_targets(added.y);
+  Data rows{stacked(data_->x, added.x), stacked(data_->y, added.y)};
+  if (data_->known_noise.size() + added.known_noise.size() > 0) {
     const auto noise_of = [](const Data& data) -> Matrix {
       return data.known_noise.size() > 0 ? data.known_noise : Matrix::Zero(data.rows(), data.y.cols());
     };
-    rows.known_noise = stacked(noise_of(old), noise_of(added));
+    rows.known_noise = stacked(noise_of(*data_), noise_of(added));
   }
-  if (rows.known_noise.cols() > 1) fail("add: known noise needs a single target column; use one model for each column");
-  spec_->check_size(rows.rows(), true);
-  const Solver& solver = *posterior_->solution.solver;
-  auto updated =
-      head.likelihood->traits().gaussian ? solver.with_rows(spec_->kernel, rows.x, noise_of_rows(head, rows)) : nullptr;
-  *this = on_rows(*spec_, std::make_shared<const Data>(std::move(rows)), std::move(updated));
+  const auto data = std::make_shared<const Data>(std::move(rows));
+  std::vector<Group> groups = groups_;
+  for (std::size_t g = 0; const auto& part : split_rows(*spec_, data)) {
+    Group& group = groups[g++];
+    if (part->rows() == group.mode->data->rows()) continue;
+    group = on_other_rows(group, part, [&](const RegressionPosterior& old) {
+      return old.solution.solver->with_rows(old.parts->kernel, part->x,
+                                            noise_of_rows(old.head, *part, {*old.parts, *part}));
+    });
+  }
+  *this = {*spec_, data, std::move(groups)};
 }
 
 template <class U>
 void BasicRegression<U>::remove(Index row) {
-  const Data& old = *solved("remove").data;
-  if (row < 0 || row >= old.rows()) fail("remove: row ", row, " does not exist; the model has ", old.rows(), " rows");
-  const auto without = [row](const Matrix& all) {
-    if (all.size() == 0) return all;
-    return stacked(copy_of(view(all).row_range(0, row)), copy_of(view(all).row_range(row + 1, all.rows() - row - 1)));
+  const Data& all = data("remove");
+  if (row < 0 || row >= all.rows()) fail("remove: row ", row, " does not exist; the model has ", all.rows(), " rows");
+  const auto without = [row](const Matrix& whole) {
+    if (whole.size() == 0) return whole;
+    return stacked(copy_of(view(whole).row_range(0, row)),
+                   copy_of(view(whole).row_range(row + 1, whole.rows() - row - 1)));
   };
-  Data rows{without(old.x), without(old.y), without(old.known_noise)};
-  spec_->check_size(rows.rows(), true);
-  const Solver& solver = *posterior_->solution.solver;
-  auto updated = spec_->head.likelihood->traits().gaussian ? solver.without_row(spec_->kernel, rows.x, row) : nullptr;
-  *this = on_rows(*spec_, std::make_shared<const Data>(std::move(rows)), std::move(updated));
+  const auto rows = std::make_shared<const Data>(Data{without(all.x), without(all.y), without(all.known_noise)});
+  std::vector<Group> groups = groups_;
+  for (Index g = 0; const auto& part : split_rows(*spec_, rows)) {
+    const Index own_row = observed_count(view(all.y).block(0, g, row, 1));
+    Group& group = groups[to_size(g++)];
+    if (part->rows() == group.mode->data->rows()) continue;
+    group = on_other_rows(group, part, [&](const RegressionPosterior& old) {
+      return old.solution.solver->without_row(old.parts->kernel, part->x, own_row);
+    });
+  }
+  *this = {*spec_, rows, std::move(groups)};
 }
 
 template <class U>
 ObjectiveValue BasicRegression<U>::objective() const {
-  const Solution& solution = solved("objective").solution;
-  spec_->check_size(posterior_->data->rows(), true);
+  ObjectiveValue all;
   Workers workers;
-  return objective_value(*spec_, solution.evidence,
-                         evidence_gradient(*spec_, *posterior_->data, solution, *solution.solver->inverse(), workers));
-}
-
-template <class U>
-Matrix BasicRegression<U>::covariance(const Matrix& x, Index latent) const {
-  const Head& head = solved("covariance_f").head;
-  check_inputs(view(x), head.inputs());
-  if (latent < 0 || latent >= head.latents()) {
-    fail("covariance_f: output ", latent, " does not exist; the outputs are 0 to ", head.latents() - 1);
+  for (Index g = 0; const Group& group : groups("objective")) {
+    const RegressionPosterior& mode = *group.mode;
+    mode.parts->check_size(*mode.data, true);
+    ObjectiveValue own = objective_value(
+        *mode.parts, mode.solution.evidence,
+        evidence_gradient(*mode.parts, *mode.data, mode.solution, *mode.solution.solver->inverse(), workers));
+    if (spec_->columns.empty()) return own;
+    all.value += own.value;
+    all.gradient = Vector(stacked(Matrix(all.gradient), Matrix(own.gradient)));
+    for (auto& [name, derivative] : own.derivatives)
+      all.derivatives[text("outputs.", g, '.', name)] = std::move(derivative);
+    ++g;
   }
-  Matrix result = posterior_->solution.solver->covariance(spec_->kernel, x);
-  for (Index i = 0; i < result.size(); ++i) result(i) *= head.output_scale(latent) * head.output_scale(latent);
-  return result;
+  return all;
 }
 
+/// With draws it is their mixture, in which each has seen every row. It is NaN where y is.
 template <class U>
 Prediction BasicRegression<U>::leave_one_out() const {
-  const Data& data = *solved("leave_one_out").data;
-  const Head& head = spec_->head;
-  spec_->check_size(data.rows(), true);
-  Marginals f = latents_left_out(*posterior_);
-  Prediction result{std::move(f.mean), f.variance, f.variance, f.variance};
-  for (Index i = 0; i < data.y.size(); ++i) {
-    const double scale = head.output_scale(i / data.rows()) / head.output_scale(0);
-    result.aleatoric(i) = head.likelihood->noise()() * scale * scale + data.noise_at(i % data.rows(), i / data.rows());
-    result.variance(i) += result.aleatoric(i);
+  const Data& all = data("leave_one_out");
+  Prediction result{all.y, all.y, all.y, all.y};
+  Scratch scratch;
+  for (Index first = 0; const Group& group : groups_) {
+    const std::vector<Group::Member> members = group.samples.empty() ? std::vector{group.mode} : group.samples;
+    const Data& own = *group.mode->data;
+    group.mode->parts->check_size(own, true, std::ssize(group.samples));
+    // Each value of y has a column of these, with a row for each member.
+    Matrix means(std::ssize(members), own.y.size());
+    Matrix variances = means;
+    Matrix noises = means;
+    for (Index c = 0; c < means.rows(); ++c) {
+      const Head& head = members[to_size(c)]->head;
+      Marginals f = latents_left_out(*members[to_size(c)]);
+      for (Index i = 0; i < own.y.size(); ++i) {
+        const Index row = i % own.rows();
+        const Index column = i / own.rows();
+        Moments<double> y;
+        head.likelihood->moments(
+            {head.marginal({view(f.mean), view(f.variance)}, row, column, own.noise_at(row, column))}, {&y, 1},
+            scratch);
+        means(c, i) = y.mean;
+        variances(c, i) = y.epistemic;
+        noises(c, i) = y.aleatoric;
+      }
+    }
+    for (Index i = 0, at = first * all.rows(); i < own.y.size(); ++i) {
+      if (std::isnan(own.y(i))) continue;
+      while (std::isnan(all.y(at))) ++at;
+      pool(view(means).col_range(i, 1), view(variances).col_range(i, 1), result.mean(at), result.epistemic(at));
+      result.aleatoric(at) = view(noises).col_range(i, 1).mean();
+      result.variance(at) = result.epistemic(at) + result.aleatoric(at);
+      ++at;
+    }
+    ++first;
   }
   return result;
 }

@@ -31,6 +31,10 @@ class CholeskySolver final : public CholeskyPredictions<T> {
                                     : "use a kernel with fewer features and parameters");
   }
 
+  double bytes(Index rows, Index features) const override {
+    return Factor<T>::bytes(rows) + product_of(rows, features, sizeof(T));
+  }
+
   void take_inputs(const AnyKernel& kernel, const Matrix& x, Workers& workers) override {
     const View<T> features = features_.resize(x.rows(), kernel.feature_count());
     const double operations = product_of(features.rows, features.cols, 20);

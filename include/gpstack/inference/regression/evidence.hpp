@@ -1,8 +1,8 @@
 // The evidence of a regression and its gradient, under any likelihood that a solver can serve.
 //
 // With C = K + noise, weights α and D target columns, the derivative of the evidence by K is ½ (P Qᵀ − D C⁻¹). Under
-// Gaussian noise P = Q = α. Under the Laplace approximation the noise is W⁻¹ and the mode moves with K (Rasmussen &
-// Williams 2006, section 5.5.1), so
+// Gaussian noise, and with sites, P = Q = α. Under the Laplace approximation the noise is W⁻¹ and the mode moves with K
+// (Rasmussen & Williams 2006, section 5.5.1), so
 //
 //   P = [α, u]     Q = [α + u, α]     u = C⁻¹ W⁻¹ s     sᵢ = ½ Var(fᵢ) ∂³ log p(yᵢ | fᵢ) / ∂fᵢ³
 //
@@ -10,15 +10,18 @@
 #pragma once
 
 #include "gpstack/inference/regression/laplace.hpp"
+#include "gpstack/inference/regression/sites.hpp"
 
 namespace gpstack::detail {
 
 /// Computes the factor, the weights and the evidence at the spec's parameters, in the solution's memory if it has any.
 inline void solve(const RegressionSpec& spec, const Data& data, Solution& solution, Workers& workers) {
   if (!solution.solver) solution.solver = spec.solver->blank();
-  solution.solver->take_inputs(spec.kernel, data.x, workers);
-  if (!spec.head.likelihood->traits().gaussian) return Laplace(spec, data, solution, workers).find_mode();
-  solution.solver->factorise(spec.kernel, noise_of_rows(spec.head, data), workers);
+  solution.observations = Observations(spec, data);
+  solution.solver->take_inputs(spec.kernel, solution.observations.inputs(data), workers);
+  if (spec.uses_laplace()) return Laplace(spec, data, solution, workers).find_mode();
+  if (!spec.head.likelihood->traits().has_gaussian_noise()) return Sites(spec, data, solution, workers).settle();
+  solution.solver->factorise(spec.kernel, noise_of_rows(spec.head, data, solution.observations), workers);
   solve_gaussian(spec.head, data, solution, workers.scratch());
 }
 
@@ -26,13 +29,14 @@ inline void solve(const RegressionSpec& spec, const Data& data, Solution& soluti
 inline Vector evidence_gradient(const RegressionSpec& spec, const Data& data, const Solution& solution,
                                 InverseCovariance& inverse, Workers& workers) {
   const Head& head = spec.head;
-  const Index n = data.rows();
+  const Observations& seen = solution.observations;
+  const Index n = seen.rows;
   if (n == 0) return Vector::Zero(spec.gradient_size);
   inverse.update(workers);
-  const bool gaussian = head.likelihood->traits().gaussian;
-  Matrix p = gaussian ? solution.weights : Matrix(n, 2);
-  Matrix q = gaussian ? solution.weights : Matrix(n, 2);
-  if (!gaussian) {
+  const bool laplace = spec.uses_laplace();
+  Matrix p = laplace ? Matrix(n, 2) : solution.weights;
+  Matrix q = laplace ? Matrix(n, 2) : solution.weights;
+  if (laplace) {
     const Vector diagonal = inverse.diagonal();
     for (Index i = 0; i < n; ++i) {
       const Curvature at = head.likelihood->curvature(data.y(i), solution.mode(i));
@@ -45,13 +49,31 @@ inline Vector evidence_gradient(const RegressionSpec& spec, const Data& data, co
       q(i, 0) = p(i, 0) + p(i, 1);
     }
   }
-  auto [gradient, trace] = inverse.pull_back(spec.kernel, data.x, p, q, data.y.cols(), spec.gradient_size, workers);
+  auto [gradient, trace] =
+      inverse.pull_back(spec.kernel, seen.inputs(data), p, q, seen.modelled, spec.gradient_size, workers);
+  const Gradient into{gradient.data()};
+  const LikelihoodTraits traits = head.likelihood->traits();
 
-  // The first columns of Q are the adjoint of the mean, in the units of the kernel.
-  const View<double> level_adjoint = view(q).col_range(0, data.y.cols());
-  for (Index i = 0; i < data.y.size(); ++i) q(i) /= head.output_scale(i / n);
-  head.mean->add_backward(view(data.x), level_adjoint, {}, {gradient.data()}, workers.scratch());
-  if (gaussian) Gradient{gradient.data()}(head.likelihood->noise()) += trace / std::pow(head.output_scale(0), 2);
+  // The first columns of Q are the adjoint of the mean, in the units of the kernel. That of a warped target is its
+  // opposite.
+  Matrix level_adjoint = Matrix::Zero(data.rows(), data.y.cols());
+  for (Index e = 0; e < seen.size(); ++e) {
+    const double slope = level_adjoint(seen.at(e)) = q(e) / head.output_scale(seen.column(e));
+    if (traits.warped)
+      head.likelihood->warp_backward(data.y(seen.at(e)), seen.column(e), -slope, into, workers.scratch());
+  }
+  head.mean->add_backward(view(data.x), view(level_adjoint), {}, into, workers.scratch());
+
+  if (!traits.has_gaussian_noise()) {
+    if (!laplace) view(gradient).add(view(solution.sites.gradient));
+  } else if (seen.stacked) {
+    const Vector diagonal = inverse.diagonal();
+    for (Index e = 0; e < n; ++e)
+      into(head.likelihood->noise(), seen.column(e)) +=
+          0.5 * (q(e) * q(e) - diagonal(e)) / std::pow(head.output_scale(seen.column(e)), 2);
+  } else {
+    into(head.likelihood->noise()) += trace / std::pow(head.output_scale(0), 2);
+  }
   return std::move(gradient);
 }
 

@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "gpstack/core/special.hpp"
-#include "gpstack/inference/regression/spec.hpp"
+#include "gpstack/inference/regression/observations.hpp"
 
 namespace gpstack::detail {
 
@@ -20,6 +20,15 @@ struct Solution {
   double quadratic_form{};
   /// Under the Laplace approximation, the most probable f.
   Vector mode{};
+  Observations observations{};
+  /// Under any other approximation, the sites; see sites.hpp.
+  struct {
+    Vector noise{};
+    Vector residuals{};
+    /// Of the likelihood's parameters, in a flat gradient.
+    Vector gradient{};
+    bool settled{true};
+  } sites{};
 };
 
 inline Matrix prior_mean(const Head& head, const Data& data, Scratch& scratch) {
@@ -29,11 +38,14 @@ inline Matrix prior_mean(const Head& head, const Data& data, Scratch& scratch) {
 }
 
 /// The Gaussian noise of each row, in the units of the kernel.
-inline Vector noise_of_rows(const Head& head, const Data& data) {
-  const double shared = head.likelihood->noise()();
-  const double unit = head.output_scale(0) * head.output_scale(0);
-  Vector noise(data.rows());
-  for (Index i = 0; i < noise.size(); ++i) noise(i) = (shared + data.noise_at(i, 0)) / unit;
+inline Vector noise_of_rows(const Head& head, const Data& data, const Observations& seen) {
+  const Parameter& learned = head.likelihood->noise();
+  Vector noise(seen.rows);
+  for (Index e = 0; e < noise.size(); ++e) {
+    const Index d = seen.stacked ? seen.column(e) : 0;
+    noise(e) = (learned(d) + (data.known_noise.size() > 0 ? data.known_noise(seen.at(e)) : 0)) /
+               (head.output_scale(d) * head.output_scale(d));
+  }
   return noise;
 }
 
@@ -41,16 +53,27 @@ inline Vector noise_of_rows(const Head& head, const Data& data) {
 /// m_d + s_d (g + noise), with output scale s_d, so all columns share one C. With r_d = (y_d − m_d) / s_d,
 ///
 ///   evidence = Σ_d −½ r_dᵀ C⁻¹ r_d − ½ log |C| − (n/2) log 2π − n log s_d
+///
+/// Under a warp w, the targets are w(y), and the evidence gains Σ log w′(y).
 inline void solve_gaussian(const Head& head, const Data& data, Solution& out, Scratch& scratch) {
-  assert(head.likelihood->traits().gaussian);
-  const auto rows = static_cast<double>(data.rows());
+  const LikelihoodTraits traits = head.likelihood->traits();
+  assert(traits.has_gaussian_noise());
+  const Observations& seen = out.observations;
+  const auto rows = static_cast<double>(seen.rows);
   const double shared = out.solver->half_log_determinant() + rows * log_root_two_pi;
-  Matrix& residuals = out.weights = prior_mean(head, data, scratch);
+  const Matrix level = prior_mean(head, data, scratch);
+  Matrix& residuals = out.weights;
+  resize(residuals, seen.rows, seen.cols);
   out.evidence = 0;
-  for (Index d = 0; d < residuals.cols(); ++d) {
-    const double scale = head.output_scale(d);
-    for (Index i = 0; i < residuals.rows(); ++i) residuals(i, d) = (data.y(i, d) - residuals(i, d)) / scale;
-    out.evidence -= shared + rows * std::log(scale);
+  for (Index d = 0; d < seen.cols; ++d) {
+    if (!head.is_idle(d)) out.evidence -= shared + (seen.stacked ? 0 : rows * std::log(head.output_scale(d)));
+    for (Index e = d * seen.rows; e < (d + 1) * seen.rows; ++e) {
+      const Index column = seen.stacked ? seen.column(e) : d;
+      WarpedTarget<double> target{data.y(seen.at(e)), 0};
+      if (traits.warped) target = head.likelihood->warp(target.value, column, scratch);
+      residuals(e) = (target.value - level(seen.at(e))) / head.output_scale(column);
+      out.evidence += target.log_slope - (seen.stacked ? std::log(head.output_scale(column)) : 0);
+    }
   }
   out.quadratic_form = out.solver->solve_weights(residuals);
   out.evidence -= 0.5 * out.quadratic_form;

@@ -66,6 +66,8 @@ class Solver {
   virtual std::string_view precision() const = 0;
   /// Throws a `LimitError` if so many rows, of so many features, would not fit beside `other_bytes`.
   virtual void check_size(Index rows, Index features, bool with_inverse, double other_bytes) const = 0;
+  /// Returns the memory that it keeps once it has factorised so many rows.
+  virtual double bytes(Index rows, Index features) const = 0;
 
   /// Computes and keeps what it needs of the training inputs, at the kernel's present parameters.
   virtual void take_inputs(const AnyKernel& kernel, const Matrix& x, Workers& workers) = 0;

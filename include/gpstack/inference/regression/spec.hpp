@@ -1,52 +1,116 @@
-// The spec of a model that has one kernel and keeps its rows.
+// The spec of a model that has a solver and keeps its rows.
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <memory>
 #include <utility>
 
 #include "gpstack/core/strays.hpp"
+#include "gpstack/inference/regression/options.hpp"
 #include "gpstack/inference/regression/solver.hpp"
+#include "gpstack/kernels/correlated.hpp"
 
 namespace gpstack::detail {
 
+/// The names that files and printed models give to `Outputs` and `Approximation`.
+inline constexpr std::array<std::string_view, 3> output_names{"shared", "separate", "correlated"};
+inline constexpr std::array<std::string_view, 2> approximation_names{"laplace", "ep"};
+
 class RegressionSpec final : public Spec {
  public:
-  RegressionSpec(AnyKernel from, Head parts, std::shared_ptr<const Solver> kind)
-      : Spec(std::move(parts)), kernel(std::move(from)), solver(std::move(kind)) {}
+  RegressionSpec(AnyKernel from, Head parts, std::shared_ptr<const Solver> kind, const ExactOptions& chosen = {})
+      : Spec(std::move(parts)), kernel(std::move(from)), solver(std::move(kind)), options(chosen) {
+    head.takes_gaps = options.outputs != Outputs::shared;
+  }
 
   void visit(const Visitor& visitor) override {
+    for (std::size_t d = 0; d < columns.size(); ++d) columns[d].visit(visitor.enter("outputs").enter(d));
+    if (!columns.empty()) return;
     kernel.visit(visitor.enter("kernel"));
     head.visit(visitor);
   }
   Structure structure() const override {
-    return {{"model", std::string(solver->name())},
-            {"kernel", kernel.describe()},
-            {"mean", head.mean->describe()},
-            {"likelihood", head.likelihood->describe()}};
+    Structure parts{{"model", std::string(solver->name())},
+                    {"kernel", kernel.describe()},
+                    {"mean", head.mean->describe()},
+                    {"likelihood", head.likelihood->describe()}};
+    if (options.outputs != Outputs::shared)
+      parts.emplace_back("outputs", output_names[static_cast<std::size_t>(options.outputs)]);
+    if (options.approximation == Approximation::ep) parts.emplace_back("approximation", approximation_names[1]);
+    return parts;
+  }
+
+  /// It is null unless there are several correlated outputs.
+  const CorrelatedKernel* correlated() const {
+    return options.outputs == Outputs::correlated ? kernel.as<CorrelatedKernel>() : nullptr;
+  }
+  bool uses_laplace() const {
+    const LikelihoodTraits traits = head.likelihood->traits();
+    return traits.laplace && !traits.has_gaussian_noise() && options.approximation == Approximation::laplace &&
+           correlated() == nullptr;
+  }
+
+  /// The spec from which one column of separate outputs starts: its own, if there were as many columns before.
+  RegressionSpec for_column(Index column, Index count) const {
+    if (std::ssize(columns) == count) return columns[to_size(column)];
+    const RegressionSpec& like = columns.empty() ? *this : columns.front();
+    RegressionSpec own(like.kernel, like.head, solver, {.approximation = options.approximation});
+    // The user may have given a noise or a constant mean for each column.
+    for (const Named& entry : ParameterList(own.head)) {
+      Parameter& parameter = *entry.parameter;
+      const bool by_column = entry.name.starts_with("likelihood.") || entry.name == "mean.value";
+      if (!by_column || entry.role.hidden || count == 1 || parameter.given().size() != count) continue;
+      parameter.assign(parameter.given()(column));
+    }
+    return own;
+  }
+  /// Gives correlated outputs their kernel.
+  void shape_for(Index targets) {
+    if (options.outputs != Outputs::correlated) return;
+    const CorrelatedKernel* const before = correlated();
+    if (before != nullptr && before->outputs() == targets) return;
+    const AnyKernel base = before != nullptr ? before->base() : kernel;
+    if (targets > 100)
+      fail("y has ", targets, " columns, but Outputs::correlated takes at most 100; use Outputs::shared");
+    kernel = targets > 1 ? AnyKernel(CorrelatedKernel(base, targets)) : base;
   }
 
   /// Takes its scales from the data, and starts what is unset. With `afresh`, what was learned is forgotten first.
   void adapt_to(const Data& data, bool afresh) {
-    if (data.y.cols() > 1 && (!head.likelihood->traits().gaussian || data.known_noise.size() > 0)) {
-      fail("y has ", data.y.cols(),
-           " columns, but an ExactGP's targets share one factorisation, which needs a Gaussian",
-           " likelihood and no known noise; fit one model for each column, or use DeepGP with depth 1");
-    }
+    shape_for(data.y.cols());
+    check_columns(data);
     if (afresh || data.x.cols() != head.inputs() || data.y.cols() != head.targets()) ParameterList(*this).restart();
     head.likelihood->check(view(data.y), 0);
     head.input_scales.keep(without_strays(Scales::of(data.x), data.x));
     head.target_scales.keep(Scales::of(data.y));
+    if (correlated() == nullptr) head.find_idle_columns(data);
     initialize(data);
+  }
+  /// Rows have been added or removed, and the learned values stay. An idle column may have begun to vary, and a target
+  /// may be the first on a warp's bound.
+  void follow_rows(const Data& data) {
+    if (!head.idle.is_set() && !head.likelihood->traits().warped) return;
+    for (Index d = 0; d < head.idle.size(); ++d) {
+      if (varies(view(data.y).col_range(d, 1))) head.idle.mutable_value()(d) = 0;
+    }
+    initialize(data);
+  }
+  void check_columns(const Data& data) const {
+    if (data.y.cols() == 1 || correlated() != nullptr ||
+        (head.likelihood->traits().gaussian && data.known_noise.size() == 0))
+      return;
+    fail("y has ", data.y.cols(), " columns, but an ExactGP's targets share one factorisation, which needs a Gaussian",
+         " likelihood and no known noise; give it {.outputs = Outputs::separate}, or use DeepGP with depth 1");
   }
 
   /// Checks the parts against the data and the kept scales, and gives them their units.
   void initialize(const Data& data) {
     ParameterList(*this).check();
-    head.initialize({.targets = data.y, .shared_noise = true});
+    head.initialize({.targets = data.y, .shared_noise = correlated() == nullptr});
     KernelStart start = head.kernel_start(data.x);
     start.inputs = data.x;
-    start.targets = copy_of(view(data.y).col_range(0, 1));
+    if (!data.has_gaps()) start.targets = copy_of(view(data.y).col_range(0, 1));
     start.scales = head.input_scales.get();
     // Distances grow with the root of the number of columns.
     start.lengthscale = std::sqrt(static_cast<double>(start.columns()));
@@ -56,13 +120,19 @@ class RegressionSpec final : public Spec {
 
   /// Throws a `LimitError` if the solver and the parameters would not fit in memory. While `learning`, a parameter
   /// takes about a kilobyte: L-BFGS's 60 vectors, its coordinate and the copies of the gradient.
-  void check_size(Index rows, bool learning) const {
-    solver->check_size(rows, kernel.feature_count(), learning, product_of(gradient_size, learning ? 1024 : 32));
+  void check_size(const Data& data, bool learning, Index samples = 0) const {
+    const Index rows = correlated() != nullptr ? observed_count(entries(data.y)) : data.rows();
+    const double of_samples = product_of(samples, solver->bytes(rows, kernel.feature_count()));
+    solver->check_size(rows, kernel.feature_count(), learning,
+                       product_of(gradient_size, learning ? 1024 : 32) + of_samples);
   }
 
   AnyKernel kernel;
   /// A solver with no rows, from which `blank` makes working ones of the same kind and precision.
   std::shared_ptr<const Solver> solver;
+  ExactOptions options;
+  /// Once separate outputs have data, these hold all the parameters, and the parts above stand only for their types.
+  std::vector<RegressionSpec> columns;
   /// The key of the data that the parameters were last learned on.
   std::uint64_t learned_on{};
 };

@@ -123,7 +123,7 @@ class Explorer {
   Candidate rescaled(const Vector& from) {
     const Vector point = allowed(from);
     Candidate plain{point, point, objective_.evaluate(point)};
-    const auto count = static_cast<double>(problem_->data->y.size());
+    const auto count = static_cast<double>(problem_->data->rows() * objective_.solution().observations.modelled);
     const double ratio = objective_.solution().quadratic_form / count;
     if (!std::isfinite(plain.value) || !(ratio > 0) || space_.variances.empty()) return plain;
     Vector moved = point;

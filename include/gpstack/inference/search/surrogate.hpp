@@ -16,8 +16,9 @@
 
 namespace gpstack::detail {
 
-/// Classes become a column of indicators each, and counts their logarithms. Stray targets are pulled in.
-inline Matrix surrogate_targets(const Head& head, Matrix y) {
+/// Classes become a column of indicators each, counts their logarithms, and warped targets their warps. Stray targets
+/// are pulled in. y has no gaps, and holds the model's target columns from `first_column` on.
+inline Matrix surrogate_targets(const Head& head, Matrix y, Index first_column = 0) {
   const LikelihoodTraits traits = head.likelihood->traits();
   const Index outputs = head.layout.outputs;
   if (traits.classifier && outputs > 1) {
@@ -27,6 +28,9 @@ inline Matrix surrogate_targets(const Head& head, Matrix y) {
     return indicators;
   }
   for (Index i = 0; i < y.size() && traits.laplace; ++i) y(i) = head.likelihood->latent_guess(y(i));
+  Scratch scratch;
+  for (Index i = 0; i < y.size() && traits.warped; ++i)
+    y(i) = head.likelihood->warp(y(i), first_column + i / y.rows(), scratch).value;
   for (Index d = 0; d < y.cols(); ++d) {
     const auto [low, high] = stray_fences(view(y).col_range(d, 1));
     for (Index i = 0; i < y.rows(); ++i) y(i, d) = std::clamp(y(i, d), low, high);

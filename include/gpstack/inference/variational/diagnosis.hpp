@@ -40,9 +40,9 @@ inline void check_regression(const LayeredSpec& spec, const Data& data, const Ma
   const Head& head = spec.head;
   const Matrix residuals = residuals_of(head, data, f);
   const RegressionSpec first_layer(spec.layers.front().kernel, head, cholesky_solver<double>());
-  if (!check_repeated_rows(first_layer, data, report))
+  if (data.has_gaps() || !check_repeated_rows(first_layer, data, report))
     check_enough_rows(head, data, learned_count(inspect(first_layer)), {}, report);
-  check_strays(head, data, report);
+  if (!data.has_gaps()) check_strays(head, data, report);
   const Index unresolved = check_residuals(
       head, data, residuals,
       text("use more than ", spec.layers.back().size(), " inducing points, more steps, or an ExactGP on fewer rows"),

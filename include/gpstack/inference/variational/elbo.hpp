@@ -185,7 +185,7 @@ class Elbo final : public ElboEstimator {
     for (Index d = 0; d < head.targets(); ++d) {
       for (Index i = 0; i < rows.count; ++i) {
         const double y = batch.data.y(rows.first + i, d);
-        if (std::isnan(y)) continue;
+        if (std::isnan(y) || head.is_idle(d)) continue;
         RowMarginal marginal = head.marginal(marginals, i, d, batch.data.noise_at(rows.first + i, d));
         marginal.key = key_of(estimate.key + static_cast<std::uint64_t>(d), ids[to_size(i)]);
         sum += head.likelihood->term(estimate.objective, y, marginal, estimate.weight,

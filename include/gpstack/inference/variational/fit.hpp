@@ -39,6 +39,7 @@ class VariationalMethod : public Method {
   FitReport fit(Variational& model, bool may_resume = true) {
     const ThreadCount thread_count(options_.threads);
     check_options(options_, rows_.rows);
+    if (rows_.sample.data.rows() == rows_.rows) rows_.sample.data.check_each_column_is_observed();
     journal.key = fit_key(rows_.key, options_);
     // A checkpoint comes from a file, so its key alone does not prove that the shapes agree.
     const PausedTraining* const paused = model.paused().get();
@@ -77,6 +78,7 @@ class VariationalMethod : public Method {
     const bool goes_on = journal.run == 0 && spec_.learned && !is_outgrown(spec_, rows_) &&
                          !needs_other_latents(spec_, rows_) && can_go_on([&] {
                            LayeredSpec trial = spec_;
+                           find_idle_columns(trial);
                            start(trial, rows_, seed, false, options_);
                            spec_ = std::move(trial);
                          });
@@ -85,6 +87,7 @@ class VariationalMethod : public Method {
       spec_.started_on_rows = rows_.rows;
       spec_.head.input_scales.keep(without_strays(rows_.inputs, rows_.sample.data.x));
       spec_.head.target_scales.keep(rows_.targets);
+      find_idle_columns(spec_);
       start(spec_, rows_, seed, true, options_);
     }
     // Each block of a batch has a copy of the shared gradient, and each of those values has a coordinate.
@@ -108,6 +111,11 @@ class VariationalMethod : public Method {
       if (held.rows() == 0) fail("fit: the validation set has no rows; give some, or leave it unset");
     }
     trainer_.emplace(spec_, training_, journal, source_, options_);
+  }
+
+  void find_idle_columns(LayeredSpec& spec) const {
+    spec.head.idle = {};
+    if (!spec.embedding && rows_.scales_are_whole) spec.head.find_idle_columns(rows_.sample.data);
   }
 
   bool run_is_done() const override { return training_.schedule.done(); }
@@ -154,6 +162,8 @@ class VariationalMethod : public Method {
     }
     fitted_.emplace(std::make_shared<const LayeredSpec>(std::move(spec_)),
                     paused ? std::make_shared<const PausedTraining>(PausedTraining{journal, training_}) : nullptr);
+    if (options_.samples > 0)
+      warn(report, Warning::ignored_option, "only an exact fit reads `samples`; leave it at 0, or use ExactGP");
     check_layers(fitted_->spec(), paused ? training_.undone : training_.undone_in_best, report);
     if (report.steps > 0) judge(fitted_->solved("fit"), rows_, report);
   }

@@ -40,6 +40,8 @@ struct DeepOptions {
   std::optional<Index> inducing{};
   Skip skip{Skip::fixed};
   double jitter{1e-6};
+  /// Whether NaN in y is a value that was not measured. Otherwise it is an error.
+  bool missing_targets{};
 };
 
 namespace detail {

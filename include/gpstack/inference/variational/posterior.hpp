@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "gpstack/inference/common/blend.hpp"
 #include "gpstack/inference/common/draws.hpp"
 #include "gpstack/inference/variational/elbo.hpp"
 
@@ -70,6 +71,44 @@ class FactorisedLayers final : public LayeredPosterior {
         }
       }
     }
+    return result;
+  }
+
+  /// Given the last layer's inputs h, the covariance is k(h, h) − A Aᵀ + (A R)(A R)ᵀ. With hidden layers it is averaged
+  /// over joint draws of h, and then rescaled to the variances that `marginals` gives.
+  Matrix covariance(const Matrix& x, Index latent) const override {
+    const LayerParts& layer = parts->layers.back();
+    const Index n = x.rows();
+    const bool deep = parts->layers.size() > 1;
+    check_memory(product_of(8, n, 4 * n + 3 * layer.size() + draws.rows() * (hidden_width() + head.latents())),
+                 text("a joint result at ", n, " points"), "use fewer points");
+    const auto paths = deep ? sample(x, {.count = draws.rows()}) : std::vector<std::vector<Matrix>>{};
+    Matrix sum = Matrix::Zero(n, n);
+    Matrix means(n, draws.rows());
+    Scratch scratch;
+    for (Index c = 0; c < means.cols() && n > 0; ++c) {
+      const Scratch::Frame frame(scratch);
+      const Matrix& h = deep ? paths[to_size(c)].end()[-2] : x;
+      const LayerTrace<T> trace = whiten(layer, factors_.back(), Term(layer.kernel, {}), view(h), scratch);
+      const View<T> k = scratch.matrix<T>(n, n);
+      const View<T> a_root = scratch.matrix<T>(n, layer.size());
+      const View<T> diagonal = diagonal_of<T>(layer.kernel, trace.features, scratch);
+      layer.kernel.tile<T>({trace.features, trace.features}, k, scratch);
+      for (Index i = 0; i < n; ++i) k(i, i) = diagonal(i, 0);
+      multiply<T>(k, trace.a, trace.a, {.scale = -1, .accumulate = true, .transposed = true});
+      multiply<T>(a_root, trace.a, factors_.back().q_root(layer, latent), {.right = Shape::lower});
+      multiply<T>(k, a_root, a_root, {.accumulate = true, .transposed = true});
+      view(sum).add(k);
+      multiply<T>(diagonal, trace.a, factors_.back().q_mean(layer).col_range(latent, 1));
+      view(means).col_range(c, 1).assign(diagonal);
+    }
+    Matrix result = mixture_covariance(std::move(sum), std::move(means));
+    mirror_lower(view(result));
+    if (!deep) return result;
+    Matrix factors = predict_latents(*this, x, Query{&draws, {}}).variance;
+    for (Index i = 0; i < n; ++i)
+      factors(i) = result(i, i) > 0 ? std::sqrt(factors(i, latent) / result(i, i)) / head.scale_of(latent) : 0;
+    for (Index i = 0; i < result.size(); ++i) result(i) *= factors(i % n) * factors(i / n);
     return result;
   }
 

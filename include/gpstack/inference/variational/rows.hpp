@@ -35,6 +35,8 @@ struct Summary {
   Scales targets{};
   /// Tells these rows from others.
   std::uint64_t key{};
+  /// Whether the scales are those of all rows, and not of the sample alone.
+  bool scales_are_whole{true};
 
   static Summary of(const Data& data) {
     std::vector<Index> ids(to_size(std::min(data.rows(), most_sampled)));

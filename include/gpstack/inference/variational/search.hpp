@@ -125,7 +125,14 @@ inline void search_for_start(LayeredSpec& spec, const KernelStart& last, const D
                              std::optional<Index> fit_steps) {
   LayerParts& layer = spec.layers.back();
   if (fit_steps == 0 || layer.q_mean.is_given() || layer.q_root.is_given()) return;
-  const Data all{last.inputs, surrogate_targets(spec.head, rows.y)};
+  // With gaps, the search sees the column that has the fewest.
+  Index fullest = 0;
+  for (Index d = 1; d < rows.y.cols(); ++d) {
+    if (observed_count(view(rows.y).col_range(d, 1)) > observed_count(view(rows.y).col_range(fullest, 1))) fullest = d;
+  }
+  Data all{last.inputs, rows.y};
+  if (rows.has_gaps()) all = all.observed(fullest);
+  all.y = surrogate_targets(spec.head, all.y, rows.has_gaps() ? fullest : 0);
   // Copies of rows would pass for fine detail without noise.
   const auto regression =
       surrogate(layer.kernel, last.scales, all.subset(distinct_rows(all)), cholesky_solver<double>());
@@ -136,7 +143,8 @@ inline void search_for_start(LayeredSpec& spec, const KernelStart& last, const D
   const std::optional<Vector> point = better_start(*regression, space, layer.size(), climb_steps(fit_steps));
   if (!point) return;
   adopt(regression->spec, off_the_plateau(*point, space), layer.kernel);
-  if (layer.q_mean.is_learned() && layer.q_root.is_learned()) start_q_from(all, spec.head, layer);
+  if ((!rows.has_gaps() || spec.head.targets() == 1) && layer.q_mean.is_learned() && layer.q_root.is_learned())
+    start_q_from(all, spec.head, layer);
 
   // A hidden layer moves the rows by about its deviation, which must not scramble them at the short lengthscale.
   const double reach = 0.3 * shortest_length(*point, space);

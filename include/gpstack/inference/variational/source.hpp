@@ -44,7 +44,7 @@ class StreamedRows : public TrainingRows {
  public:
   using Fill = std::function<void(const BatchPosition&, Batch&)>;
 
-  StreamedRows(Index rows, Fill source) : source_(std::move(source)) {
+  StreamedRows(Index rows, Fill source, bool gaps) : gaps_(gaps), source_(std::move(source)) {
     if (rows < 1) fail("fit: the source has ", rows, " rows; give at least one");
     const Index sampled = std::min(rows, Summary::most_sampled);
     const Index runs = sampled < rows ? 64 : 1;
@@ -59,6 +59,7 @@ class StreamedRows : public TrainingRows {
     summary_ = Summary::of(IndexedRows::some_of(sample.data, order).data);
     for (Index i = 0; i < sampled; ++i) summary_.sample.ids[to_size(i)] = sample.ids[to_size(order[to_size(i)])];
     summary_.rows = rows;
+    summary_.scales_are_whole = sampled == rows;
     summary_.key = key_of(summary_.key, rows);
   }
 
@@ -120,7 +121,7 @@ class StreamedRows : public TrainingRows {
     check_size(piece_.x, "x", inputs_);
     check_size(piece_.y, "y", targets_);
     if (piece_.known_noise.size() > 0) check_size(piece_.known_noise, "known_noise", targets_);
-    piece_.check(position.first);
+    piece_.check(position.first, gaps_);
     if (likelihood_ == nullptr) return;
     likelihood_->check(view(piece_.y), position.first);
     check_takes(piece_.known_noise);
@@ -132,6 +133,8 @@ class StreamedRows : public TrainingRows {
          " cannot take; leave it empty, or use Gaussian or Heteroscedastic");
   }
 
+  /// Whether NaN in y is a value that was not measured.
+  bool gaps_;
   Fill source_;
   Index inputs_{};
   Index targets_{};
@@ -147,9 +150,10 @@ class StreamedRows : public TrainingRows {
 template <BatchSource S>
 class RowsFromSource final : public StreamedRows {
  public:
-  explicit RowsFromSource(S& source)
-      : StreamedRows(static_cast<Index>(source.rows()),
-                     [&source](const BatchPosition& position, Batch& batch) { source.fill(position, batch); }) {}
+  RowsFromSource(S& source, bool gaps)
+      : StreamedRows(
+            static_cast<Index>(source.rows()),
+            [&source](const BatchPosition& position, Batch& batch) { source.fill(position, batch); }, gaps) {}
 };
 
 }  // namespace detail

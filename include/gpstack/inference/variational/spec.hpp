@@ -55,6 +55,7 @@ class LayeredSpec final : public Spec {
   LayeredSpec(const AnyKernel& kernel, const DeepOptions& options, Head parts, SharedArithmetic precision)
       : LayeredSpec(alike_layers(kernel, options), std::move(parts), std::move(precision)) {
     shared_kernel = kernel;
+    head.takes_gaps = options.missing_targets;
   }
 
   void visit(const Visitor& visitor) override {

@@ -1,0 +1,59 @@
+// How the values of y become a solver's rows.
+#pragma once
+
+#include <vector>
+
+#include "gpstack/inference/regression/spec.hpp"
+
+namespace gpstack::detail {
+
+/// The rows of x with one more column, which names an output for `CorrelatedKernel`.
+inline void tag_rows(View<const double> x, Index output, View<double> out) {
+  out.col_range(0, x.cols).assign(x);
+  out.col_range(x.cols, 1).fill(static_cast<double>(output));
+}
+
+/// Shared outputs keep the shape of y: the solver has its rows, and a column of residuals for each of its columns.
+/// Correlated outputs are stacked into one column, with a row for each observed value, output after output.
+class Observations {
+ public:
+  Observations() = default;
+  Observations(const RegressionSpec& spec, const Data& data)
+      : rows(data.rows()),
+        cols(data.y.cols()),
+        modelled(cols),
+        stacked(spec.correlated() != nullptr),
+        data_rows_(rows) {
+    for (Index d = 0; d < cols; ++d) modelled -= spec.head.is_idle(d) ? 1 : 0;
+    if (!stacked) return;
+    for (Index i = 0; i < data.y.size(); ++i) {
+      if (!std::isnan(data.y(i))) positions_.push_back(i);
+    }
+    rows = std::ssize(positions_);
+    cols = modelled = 1;
+    inputs_.resize(rows, data.x.cols() + 1);
+    for (Index e = 0; e < rows; ++e)
+      tag_rows(view(data.x).row_range(row(e), 1), column(e), view(inputs_).row_range(e, 1));
+  }
+
+  const Matrix& inputs(const Data& data) const { return stacked ? inputs_ : data.x; }
+
+  // Entry e of the solver's residuals, counted down its columns, is y(at(e)), which is y(row(e), column(e)).
+  Index size() const { return rows * cols; }
+  Index at(Index e) const { return stacked ? positions_[to_size(e)] : e; }
+  Index row(Index e) const { return at(e) % data_rows_; }
+  Index column(Index e) const { return at(e) / data_rows_; }
+
+  Index rows{};
+  Index cols{};
+  /// The columns that are not idle; see `Head::idle`.
+  Index modelled{};
+  bool stacked{};
+
+ private:
+  Index data_rows_{};
+  std::vector<Index> positions_;
+  Matrix inputs_;
+};
+
+}  // namespace gpstack::detail
