@@ -6,13 +6,14 @@ order='
   mpi                   -> inference/variational
   io                    -> text
   text                  -> models
-  models                -> predict inference/evidence inference/latent
+  models                -> predict inference/evidence inference/latent inference/neighbours
   inference/latent      -> inference/variational
   inference/variational -> inference/diagnosis
   inference/evidence    -> inference/diagnosis
   inference/diagnosis   -> inference/search predict
   inference/search      -> inference/exact
   inference/exact       -> inference/regression
+  inference/neighbours  -> inference/regression
   inference/regression  -> inference/common
   predict               -> inference/common
   inference/common      -> kernels means likelihoods optimize

@@ -8,6 +8,7 @@
 #include "gpstack/inference/evidence/verbs.hpp"
 #include "gpstack/inference/exact/cholesky.hpp"
 #include "gpstack/inference/latent/verbs.hpp"
+#include "gpstack/inference/neighbours/vecchia.hpp"
 #include "gpstack/inference/variational/posterior.hpp"
 #include "gpstack/inference/variational/verbs.hpp"
 #include "gpstack/models/instantiations.hpp"
@@ -19,6 +20,11 @@
   prefix template std::shared_ptr<const LayerArithmetic> layer_arithmetic<T>(); \
   }
 // NOLINTEND(bugprone-macro-parentheses)
+
+#define GPSTACK_INSTANTIATE_NEIGHBOURS()                                            \
+  namespace gpstack::detail {                                                       \
+  template std::shared_ptr<const Solver> neighbour_solver(const NeighbourOptions&); \
+  }
 
 #define GPSTACK_INSTANTIATE_VERBS()  \
   GPSTACK_INSTANTIATE_QUERIES()      \
@@ -36,4 +42,5 @@
   GPSTACK_FOR_EACH_LIKELIHOOD(GPSTACK_INSTANTIATE_LIKELIHOOD) \
   }
 
-#define GPSTACK_INSTANTIATE_PARTS(...) GPSTACK_INSTANTIATE_VERBS() GPSTACK_INSTANTIATE_BUILT_INS()
+#define GPSTACK_INSTANTIATE_PARTS(...) \
+  GPSTACK_INSTANTIATE_VERBS() GPSTACK_INSTANTIATE_BUILT_INS() GPSTACK_INSTANTIATE_NEIGHBOURS()

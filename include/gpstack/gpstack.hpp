@@ -1,5 +1,5 @@
-// gpstack: exact and deep Gaussian processes. Files (io.hpp), models from text (runtime.hpp), MPI (mpi.hpp)
-// and tools.hpp are opt-in.
+// gpstack: exact, nearest-neighbour and deep Gaussian processes. Files (io.hpp), models from text (runtime.hpp), MPI
+// (mpi.hpp) and tools.hpp are opt-in.
 #pragma once
 
 #include "gpstack/inference/common/check_gradients.hpp"
@@ -12,5 +12,6 @@
 #include "gpstack/models/exact_gp.hpp"
 #include "gpstack/models/instantiations.hpp"
 #include "gpstack/models/latent_gp.hpp"
+#include "gpstack/models/neighbour_gp.hpp"
 #include "gpstack/models/predictor.hpp"
 #include "gpstack/models/progress_bar.hpp"

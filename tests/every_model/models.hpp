@@ -26,6 +26,7 @@ inline std::vector<Subject> subjects(const AnyKernel& k) {
   return {
       {"exact", ExactGP{k, ConstantMean{}, Gaussian{}}},
       {"exact in float", ExactGP<AnyKernel, ConstantMean, Gaussian, float>{k}, {}, 1e-4},
+      {"neighbours", NeighbourGP{k, ConstantMean{}, Gaussian{}, {.neighbours = 15}}},
       {"sparse", DeepGP{k, ConstantMean{}, Gaussian{}, {.depth = 1, .inducing = 10}}, brief},
       {"deep", DeepGP{k, ConstantMean{}, Gaussian{}, {.depth = 2, .inducing = 10}}, brief},
       {"latent", LatentGP{k, ConstantMean{}, Gaussian{}, {.latent = 2, .depth = 2, .inducing = 10}}, brief},

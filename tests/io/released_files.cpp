@@ -51,6 +51,12 @@ void for_each_released(const Use& use) {
   });
   use("laplace", ExactGP{RBF{}, ConstantMean{}, Bernoulli{}},
       [&](auto& gp) { gp.fit(data.x, (data.y.array() > 3).cast<double>(), {.steps = 5}); });
+  // With few neighbours, this holds the rule by which they are chosen.
+  use("neighbours", NeighbourGP{Sheared{Matern32{} + Matern12{}}, LinearMean{}, Gaussian{}, {.neighbours = 4}},
+      [&](auto& gp) {
+        const Sample field = simulate(40, 2, 1);
+        gp.fit(field.x, field.y, {.steps = 5});
+      });
   use("deep", DeepGP{Warp{Network{.widths = {2}}, RBF{}}, ConstantMean{}, Softmax{}, {.inducing = 4}},
       [&](auto& deep) { deep.fit(data.x, data.labels(3), {.steps = 50, .batch = 8}); });
   use("checkpoint", DeepGP{RBF{}, ConstantMean{}, Gaussian{}, {.inducing = 4}},

@@ -31,6 +31,16 @@ std::string start_error(const AnyKernel& kernel, const Matrix& x) {
 
 }  // namespace
 
+TEST_CASE("a shear adds a share of the first column to the second") {
+  check_formula(Sheared{RBF{.lengthscale = {0.8, 1.5}, .variance = 2.0}, 0.7}, [](const Row& a, const Row& b) {
+    const Row d = a - b;
+    return 2 * std::exp(-0.5 * (std::pow(d(0) / 0.8, 2) + std::pow((d(1) + 0.7 * d(0)) / 1.5, 2)));
+  });
+  CHECK_THAT(start_error(Sheared{RBF{}}, normal_matrix(5, 1, 1)), mentions("at least two input columns"));
+  CHECK_THAT(start_error(Sheared{RBF{}, 0.7}, normal_matrix(5, 3, 1)), mentions("it must be 3 x 1"));
+  CHECK_THAT(start_error(parse_kernel("sheared(sheared(rbf))"), normal_matrix(5, 2, 1)), mentions("sheared twice"));
+}
+
 TEST_CASE("stationary kernels follow their formulas") {
   const auto check = [](const AnyKernel& kernel, double (*profile)(double)) {
     check_formula(kernel, [=](const Row& a, const Row& b) { return 1.3 * profile(std::sqrt(scaled_r2(a, b))); });

@@ -139,6 +139,7 @@ inline std::vector<std::string> shiftable_expressions() {
           "rbf + rbf + white",
           "on([2, 0], periodic * matern32) * on([3], coregion)",
           "(rbf + constant) * (matern52 + white) + rbf",
+          "sheared(matern32 + rbf)",
           "warp(network(widths=[9, 9, 2]), rbf)",
           "warp(network(widths=[4, 7], bound=2), matern32 + linear)",
           "warp(network(widths=[3]), on([0, 1], warp(network(widths=[5, 1]), rbf)))"};
@@ -146,7 +147,7 @@ inline std::vector<std::string> shiftable_expressions() {
 
 /// Those that may only be rescaled.
 inline std::vector<std::string> uncentred_expressions() {
-  return {"linear", "polynomial(degree=1)", "polynomial(degree=3)", "linear * rbf + polynomial"};
+  return {"linear", "polynomial(degree=1)", "polynomial(degree=3)", "linear * rbf + polynomial", "sheared(linear)"};
 }
 
 inline std::vector<AnyKernel> built_in_kernels() {

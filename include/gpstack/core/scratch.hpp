@@ -120,7 +120,7 @@ class Scratch {
   template <class T>
     requires std::is_trivially_destructible_v<T>
   std::span<T> array(Index count) {
-    T* const first = static_cast<T*>(take(count * Index{sizeof(T)}));
+    T* const first = static_cast<T*>(take(count * Index{sizeof(T)}));  // NOLINT(bugprone-sizeof-expression)
     std::uninitialized_value_construct_n(first, count);
     return {first, detail::to_size(count)};
   }

@@ -15,9 +15,12 @@ inline std::pair<double, double> stray_fences(View<const double> column, double 
   std::vector<double> values(column.data, column.data + column.rows);
   const Index outer = std::max<Index>(column.rows / 50, 1);
   if (column.rows < 6) return {-HUGE_VAL, HUGE_VAL};
-  std::sort(values.begin(), values.end());
-  const double low = values[to_size(outer)];
-  const double high = values[to_size(column.rows - 1 - outer)];
+  const auto of_rank = [&](Index rank) {
+    std::nth_element(values.begin(), values.begin() + rank, values.end());
+    return values[to_size(rank)];
+  };
+  const double low = of_rank(outer);
+  const double high = of_rank(column.rows - 1 - outer);
   if (low == high) return {-HUGE_VAL, HUGE_VAL};
   return {low - widths * (high - low), high + widths * (high - low)};
 }

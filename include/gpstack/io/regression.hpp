@@ -1,7 +1,9 @@
 // A regression in a file: its parameters, its data, and its factor if that could not be computed again to the last bit.
 #pragma once
 
+#include <charconv>
 #include <memory>
+#include <string>
 #include <utility>
 
 #include "gpstack/inference/evidence/regression.hpp"
@@ -91,13 +93,28 @@ inline std::ptrdiff_t read_choice(const SectionReader& in, std::string_view arra
   return found - names.begin();
 }
 
+/// A solver of the same kind and precision, with the file's settings.
+inline std::shared_ptr<const Solver> read_solver(const Solver& like, const SectionReader& in) {
+  check_part(in, "model", std::string(like.name()));
+  Solver::Settings settings = like.settings();
+  for (auto& [name, value] : settings) {
+    const std::string digits = in.string(name);
+    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+    if (error != std::errc{} || end != digits.data() + digits.size())
+      in.refuse(name, "holds ", excerpt(digits), ", but must be a whole number");
+  }
+  return like.with_settings(settings);
+}
+
 /// Of `receiver`, only the types of the parts and the precision are used.
 inline Regression read_inference(const Regression& receiver, const SectionReader& in) {
   const RegressionSpec& types = receiver.spec();
   const ExactOptions options{static_cast<Outputs>(read_choice(in, "outputs", output_names)),
                              static_cast<Approximation>(read_choice(in, "approximation", approximation_names))};
   const RegressionSpec blank(types.correlated() != nullptr ? types.correlated()->base() : types.kernel, types.head,
-                             types.solver, options);
+                             read_solver(*types.solver, in), options);
+  if (options.outputs == Outputs::correlated && !blank.solver->is_exact())
+    in.refuse("outputs", "holds 'correlated', which only an exact model takes");
   check_structure(blank, in);
   const std::shared_ptr<const Data> data = read_data(in.enter("data"), blank.head.takes_gaps);
   const bool separate = options.outputs == Outputs::separate;

@@ -15,6 +15,7 @@
 #include "gpstack/kernels/polynomial.hpp"
 #include "gpstack/kernels/rational_quadratic.hpp"
 #include "gpstack/kernels/rbf.hpp"
+#include "gpstack/kernels/sheared.hpp"
 #include "gpstack/kernels/spectral_mixture.hpp"
 #include "gpstack/kernels/warp.hpp"
 

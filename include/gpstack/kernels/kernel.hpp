@@ -53,7 +53,7 @@ struct KernelStart {
 /// nothing, and stand for a kernel that has no `traits()`.
 struct KernelTraits {
   /// How it is made from its `operands()`. A basic kernel has none.
-  enum class Form : std::uint8_t { basic, sum, product, selection, warp };
+  enum class Form : std::uint8_t { basic, sum, product, selection, warp, shear };
   static constexpr int smooth = std::numeric_limits<int>::max();
 
   /// k(a, b) depends on a − b alone.

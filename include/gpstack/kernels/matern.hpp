@@ -23,6 +23,7 @@ struct MaternProfile {
   }
 
   /// dφ/dr² = (p′ − p) exp(−s) ν / s. At r = 0 any finite value serves, as it multiplies a difference of zero.
+  /// The compiler shares the exponential with `value`.
   template <class V>
   GPSTACK_INLINE V slope(const V& r2, const V& value) const {
     using T = typename V::T;
@@ -31,9 +32,9 @@ struct MaternProfile {
       constexpr T least = std::numeric_limits<T>::epsilon() * std::numeric_limits<T>::epsilon();
       return value * T{-0.5} / max(s, least);
     } else if constexpr (Order == 3) {
-      return value * T{-1.5} / polynomial(s);
+      return exp(s * -1.0F) * T{-1.5};
     } else {
-      return value * (s + T{1}) * (T{-5} / 6) / polynomial(s);
+      return exp(s * -1.0F) * (s + T{1}) * (T{-5} / 6);
     }
   }
 

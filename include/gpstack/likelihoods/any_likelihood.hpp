@@ -153,12 +153,13 @@ struct LikelihoodHolder final : LikelihoodInterface {
     if constexpr (HasWarp<L>) return likelihood.warping(Site<double>({.column = column}, scratch))(y);
     return LikelihoodInterface::warp(y, column, scratch);
   }
-  void warp_backward([[maybe_unused]] double y, [[maybe_unused]] Index column, [[maybe_unused]] double value_adjoint,
-                     [[maybe_unused]] Gradient gradient, [[maybe_unused]] Scratch& scratch) const override {
+  void warp_backward([[maybe_unused]] double y, [[maybe_unused]] Index column,
+                     [[maybe_unused]] WarpedTarget<double> adjoint, [[maybe_unused]] Gradient gradient,
+                     [[maybe_unused]] Scratch& scratch) const override {
     if constexpr (HasWarp<L>) {
       const auto formula = [&](const Site<Taped>& at) {
         const WarpedTarget<Taped> z = likelihood.warping(at)(y);
-        return value_adjoint * z.value + z.log_slope;
+        return adjoint.value * z.value + adjoint.log_slope * z.log_slope;
       };
       differentiate(formula, {.column = column}, 1, {}, gradient, scratch);
     }

@@ -161,8 +161,9 @@ struct LikelihoodInterface {
 
   /// This is the identity unless the likelihood is `warped`.
   virtual WarpedTarget<double> warp(double y, Index /*column*/, Scratch&) const { return {y, 0}; }
-  /// Adds the derivatives of value_adjoint · w(y) + log w′(y).
-  virtual void warp_backward(double /*y*/, Index /*column*/, double /*value_adjoint*/, Gradient, Scratch&) const {}
+  /// Adds the derivatives of adjoint.value · w(y) + adjoint.log_slope · log w′(y).
+  virtual void warp_backward(double /*y*/, Index /*column*/, WarpedTarget<double> /*adjoint*/, Gradient,
+                             Scratch&) const {}
 
   // Only with `laplace`.
   virtual Curvature curvature(double /*y*/, double /*f*/) const { lacks("Laplace approximation"); }

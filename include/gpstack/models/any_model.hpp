@@ -26,10 +26,10 @@ class AnyModel : public Model<detail::AnyLikelihood> {
   AnyModel(const M& model) : held_(detail::Access::held(model)) {}
   explicit AnyModel(detail::AnyInference from) : held_(std::move(from)) {}
 
-  /// "exact", "deep" or "latent".
+  /// "exact", "neighbours", "deep" or "latent".
   std::string kind() const { return spec().structure().front().second; }
 
-  /// For an exact or a deep model.
+  /// For any but a latent model.
   template <Dense X, Targets Y>
   FitReport fit(const X& x, const Y& y, const FitOptions& options = {}) {
     if (auto* const regression = std::get_if<detail::Regression>(&held_))
@@ -42,16 +42,16 @@ class AnyModel : public Model<detail::AnyLikelihood> {
     return detail::Latent::fit(as<detail::Variational>("fit(Y)", "latent"), detail::to_matrix(y), options);
   }
 
-  /// These are for an exact model.
+  /// These are for a model that keeps its rows.
   template <Dense X, Targets Y>
   FitReport condition(const X& x, const Y& y) {
-    return as<detail::Regression>("condition", "exact").condition(data_of(x, y));
+    return as<detail::Regression>("condition", "exact or neighbours").condition(data_of(x, y));
   }
   template <Dense X, Targets Y>
   void add(const X& x, const Y& y) {
-    as<detail::Regression>("add", "exact").add(data_of(x, y));
+    as<detail::Regression>("add", "exact or neighbours").add(data_of(x, y));
   }
-  void remove(Index row) { as<detail::Regression>("remove", "exact").remove(row); }
+  void remove(Index row) { as<detail::Regression>("remove", "exact or neighbours").remove(row); }
 
   /// As in `LayeredModel`. A model without layers has one path, whatever is asked for.
   Index draws() const {

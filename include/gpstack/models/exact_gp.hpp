@@ -1,15 +1,12 @@
 // The exact Gaussian process.
 #pragma once
 
-#include <algorithm>
 #include <utility>
 
-#include "gpstack/inference/evidence/regression.hpp"
 #include "gpstack/inference/exact/solver.hpp"
-#include "gpstack/models/model.hpp"
+#include "gpstack/models/regression_model.hpp"
 
 #ifndef GPSTACK_COMPILED
-#include "gpstack/inference/evidence/verbs.hpp"
 #include "gpstack/inference/exact/cholesky.hpp"
 #endif
 
@@ -17,90 +14,17 @@ namespace gpstack {
 
 /// f ~ GP(mean, kernel) and y ~ likelihood(f), solved by Cholesky: O(n³) time and O(n²) memory, so for up to some
 /// thousands of rows. Classes, counts and heavy tails are approximated. T is the precision of the inner
-/// arithmetic; data and results are double.
+/// arithmetic; data and results are double. Under Gaussian noise, `add` and `remove` take O(n²) a row.
 template <Kernel K, Mean M, Likelihood L, Precision T = double>
-class ExactGP : public Model<L> {
+class ExactGP : public RegressionModel<K, L> {
   static_assert(detail::traits_of<L>.suits_a_solver(),
                 "gpstack: ExactGP takes Gaussian, WarpedGaussian, StudentT, Bernoulli or Poisson; for this "
                 "likelihood use DeepGP with {.depth = 1}, a sparse variational GP");
 
  public:
   explicit ExactGP(const K& kernel = {}, M mean = {}, L likelihood = {}, const ExactOptions& options = {})
-      : held_(kernel, detail::head_of(std::move(mean), std::move(likelihood)), detail::cholesky_solver<T>(), options) {}
-
-  /// Learns the parameters by maximising the log marginal likelihood, and keeps the data.
-  template <Dense X, Targets Y>
-  FitReport fit(const X& x, const Y& y, const FitOptions& options = {}) {
-    return held_.fit(this->data_of(x, y), options);
-  }
-
-  /// Takes the data and learns nothing. With no rows the model is its prior.
-  template <Dense X, Targets Y>
-  FitReport condition(const X& x, const Y& y) {
-    return held_.condition(this->data_of(x, y));
-  }
-
-  /// Appends rows and keeps the parameters, in O(n²) a row under Gaussian noise.
-  template <Dense X, Targets Y>
-  void add(const X& x, const Y& y) {
-    held_.add(this->data_of(x, y));
-  }
-  /// Drops a row and keeps the parameters, in O(n²) under Gaussian noise. Later rows move up.
-  void remove(Index row) { held_.remove(row); }
-
-  double log_marginal_likelihood() const {
-    double sum = 0;
-    for (const detail::Group& group : held_.groups("log_marginal_likelihood")) sum += group.mode->solution.evidence;
-    return sum;
-  }
-  /// The log marginal likelihood plus the log of any priors, and its gradient.
-  ObjectiveValue objective() const { return held_.objective(); }
-
-  /// What the other rows predict for each training row, at the current parameters.
-  Prediction leave_one_out() const
-    requires(detail::traits_of<L>.has_gaussian_noise())
-  {
-    return held_.leave_one_out();
-  }
-
-  /// The rows that the model holds.
-  Index rows() const { return this->is_ready() ? held_.data("rows").rows() : 0; }
-  Matrix training_inputs() const { return held_.data("training_inputs").x; }
-  Matrix training_targets() const { return held_.data("training_targets").y; }
-  /// What is on the diagonal beyond the noise, as a share of the prior variance.
-  double jitter() const {
-    double most = 0;
-    for (const detail::Group& group : held_.groups("jitter"))
-      most = std::max(most, group.mode->solution.solver->jitter().share);
-    return most;
-  }
-  /// How many draws of the parameters the predictions average over; 0 if they take the parameters as known.
-  Index samples() const { return this->is_ready() ? std::ssize(held_.groups("samples").front().samples) : 0; }
-  /// A copy of the kernel that is the same function in any other model. Its current values count as given by the user,
-  /// and redundant ones that it does not learn, such as the second variance of a product, are fixed.
-  /// Separate outputs have one each. Correlated ones have no single kernel.
-  K kernel(Index output = 0) const {
-    const detail::RegressionSpec& whole = held_.spec();
-    if (whole.correlated() != nullptr)
-      detail::fail("kernel: correlated outputs have several kernels; read their values with get");
-    const Index count = std::max<Index>(this->targets(), 1);
-    if (output < 0 || output >= count)
-      detail::fail("kernel: output ", output, " does not exist; the outputs are 0 to ", count - 1);
-    K copy = *(whole.columns.empty() ? whole : whole.columns[detail::to_size(output)]).kernel.template as<K>();
-    for (const detail::Named& entry : detail::parameters_of(copy)) {
-      entry.parameter->rules().fixed = !entry.parameter->is_learned();
-      entry.parameter->pin();
-    }
-    return copy;
-  }
-
- private:
-  friend struct detail::Access;
-
-  const detail::Inference& inference() const override { return held_; }
-  detail::Inference& inference() override { return held_; }
-
-  detail::Regression held_;
+      : RegressionModel<K, L>(kernel, detail::head_of(std::move(mean), std::move(likelihood)),
+                              detail::cholesky_solver<T>(), options) {}
 };
 
 }  // namespace gpstack

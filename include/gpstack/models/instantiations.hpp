@@ -48,7 +48,7 @@
 #define GPSTACK_INSTANTIATE_KERNEL(...) template std::unique_ptr<KernelInterface> erase_kernel(__VA_ARGS__);
 #define GPSTACK_INSTANTIATE_LIKELIHOOD(L) template AnyLikelihood erase_likelihood(L);
 #define GPSTACK_INSTANTIATE_MEAN(M) template AnyMean erase_mean(M);
-#define GPSTACK_FOR_EACH_COMPOSITION(X) X(Sum) X(Product) X(On) X(Warp<Network, AnyKernel>)
+#define GPSTACK_FOR_EACH_COMPOSITION(X) X(Sum) X(Product) X(On) X(Sheared) X(Warp<Network, AnyKernel>)
 // NOLINTEND(bugprone-macro-parentheses)
 
 #ifdef GPSTACK_COMPILED

@@ -21,8 +21,19 @@ class Lbfgs {
   enum class Status : std::uint8_t { moving, converged, stalled, failed };
 
   Lbfgs(Function function, Vector start, Vector lower, Vector upper)
-      : lower_(std::move(lower)), upper_(std::move(upper)), here_(evaluate(function, std::move(start))) {
+      : lower_(std::move(lower)), upper_(std::move(upper)), here_{std::move(start)} {
+    switch_to(function);
+  }
+
+  /// Goes on from the same point with another function, whose curvature is taken to be much the same.
+  void switch_to(Function function) {
+    // Where this function was flat the next may slope, and one such direction would take over every step. So each
+    // gets a curvature of 1 more.
+    for (Secant& s : history_) s.change = along(s.change, s.move, 1);
+    here_ = evaluate(function, here_.point);
     status_ = !here_.finite() ? Status::failed : (is_flat() ? Status::converged : Status::moving);
+    small_gains_ = 0;
+    stuck_ = false;
   }
 
   const Vector& point() const { return here_.point; }

@@ -94,7 +94,7 @@ std::vector<std::vector<Matrix>> sample_layers(const Posterior& posterior, const
   check_inputs(view(x), posterior.head.inputs());
   if (options.count < 0) fail("sample_f: count is ", options.count, "; give 0 or more");
   const Index columns = posterior.hidden_width() + posterior.head.latents();
-  check_memory(8 * (product_of(x.rows(), x.rows()) + product_of(options.count, x.rows() + 16, columns)),
+  check_memory(product_of(8, options.count, x.rows() + 16, columns),
                text(options.count, " joint draws at ", x.rows(), " points"), "use fewer points or draws");
   std::vector<std::vector<Matrix>> draws = posterior.sample(x, options);
   Scratch scratch;

@@ -17,7 +17,8 @@ namespace gpstack::detail {
 /// Recursive descent over
 ///   sum     = product {"+" product}
 ///   product = factor {"*" factor}
-///   factor  = "(" sum ")" | "on(" list "," sum ")" | "warp(" network "," sum ")" | name ["(" arguments ")"]
+///   factor  = "(" sum ")" | "on(" list "," sum ")" | "warp(" network "," sum ")" | "sheared(" sum ")"
+///             | name ["(" arguments ")"]
 ///
 /// It is a template so that only a program that parses pays for compiling every kernel.
 template <class Unused = void>
@@ -55,7 +56,7 @@ class KernelParser {
     using Rule = std::pair<std::string, AnyKernel (KernelParser::*)()>;
 #define GPSTACK_RULE(K) leaf_rule<K>(),
     static const std::array rules{GPSTACK_FOR_EACH_KERNEL(GPSTACK_RULE) Rule{"on", &KernelParser::selection},
-                                  Rule{"warp", &KernelParser::warp}};
+                                  Rule{"warp", &KernelParser::warp}, Rule{"sheared", &KernelParser::shear}};
 #undef GPSTACK_RULE
     const std::size_t first = reader_.position();
     const std::string_view name = reader_.word();
@@ -91,6 +92,11 @@ class KernelParser {
     Network map = network();
     reader_.expect(',');
     return Warp{std::move(map), rest_of_bracket()};
+  }
+
+  AnyKernel shear() {
+    reader_.open();
+    return Sheared{rest_of_bracket()};
   }
 
   Network network() {

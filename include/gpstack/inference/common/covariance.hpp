@@ -39,18 +39,20 @@ void fill_cross(const AnyKernel& kernel, ConstView<T> a, ConstView<T> b, View<T>
   }
 }
 
+template <Precision T>
+inline constexpr Index usual_band = 256 / Index{sizeof(T)};
+
 /// Calls `piece(first row, rows, columns)` over bands of rows that cover the lower half of a square.
-template <Precision T, class Piece>
-void for_lower_half(Index size, const Piece& piece) {
-  constexpr Index band = 256 / Index{sizeof(T)};
+template <class Piece>
+void for_lower_half(Index size, Index band, const Piece& piece) {
   for (Index i = 0; i < size; i += band) piece(i, std::min(band, size - i), std::min(i + band, size));
 }
 
 /// The lower half of k(X). Its diagonal comes from the kernel's `diagonal`, so it includes any white-noise term.
 template <Precision T>
-void fill_lower(const AnyKernel& kernel, ConstView<T> f, View<T> k, Scratch& scratch) {
+void fill_lower(const AnyKernel& kernel, ConstView<T> f, View<T> k, Scratch& scratch, Index band = usual_band<T>) {
   const Scratch::Frame frame(scratch);
-  for_lower_half<T>(f.rows, [&](Index i, Index rows, Index cols) {
+  for_lower_half(f.rows, band, [&](Index i, Index rows, Index cols) {
     fill_cross<T>(kernel, f.row_range(i, rows), f.row_range(0, cols), k.block(i, 0, rows, cols), scratch);
   });
   const View<T> diagonal = diagonal_of<T>(kernel, f, scratch);
@@ -60,12 +62,12 @@ void fill_lower(const AnyKernel& kernel, ConstView<T> f, View<T> k, Scratch& scr
 /// The backward pass of `fill_lower`: it adds to df and the gradient, and overwrites dk, the lower half's adjoint.
 template <Precision T>
 void fill_lower_backward(const AnyKernel& kernel, View<const T> f, View<T> dk, View<T> df, Gradient gradient,
-                         Scratch& scratch) {
+                         Scratch& scratch, Index band = usual_band<T>) {
   const Scratch::Frame frame(scratch);
   const View<T> diagonal = scratch.matrix<T>(f.rows, 1);
   for (Index i = 0; i < f.rows; ++i) diagonal(i, 0) = std::exchange(dk(i, i), T{0});
   kernel.diagonal_backward<T>(f, diagonal, df, gradient, scratch);
-  for_lower_half<T>(f.rows, [&](Index i, Index rows, Index cols) {
+  for_lower_half(f.rows, band, [&](Index i, Index rows, Index cols) {
     zero_above_diagonal(dk.block(i, i, rows, rows));
     kernel.tile_backward<T>({f.row_range(i, rows), f.row_range(0, cols)}, dk.block(i, 0, rows, cols),
                             {df.row_range(i, rows), df.row_range(0, cols)}, gradient, scratch);
@@ -98,24 +100,32 @@ double jitter_unit(const AnyKernel& kernel, ConstView<T> features, Scratch& scra
   return sum == 0 ? 1 : sum / static_cast<double>(features.rows);
 }
 
-/// Factorises k(X) − V Vᵀ + diag(noise) + jitter · unit · I, and returns the jitter. It tries none, and then powers of
-/// ten up to 0.01, beginning far enough above rounding that solves keep some digits.
+/// Returns the least jitter, as a share of `unit`, with which `factorises` succeeds. It tries `first`, and then powers
+/// of ten up to 0.01, beginning far enough above rounding that solves keep some digits.
 template <Precision T>
-double factorise_covariance(const AnyKernel& kernel, ConstView<T> f, ConstView<T> v, const Vector& noise, double unit,
-                            Factor<T>& factor, Workers& workers) {
+double least_jitter(const AnyKernel& kernel, double unit, double first, FunctionRef<bool(double)> factorises) {
   constexpr double least = std::is_same_v<T, double> ? 1e-10 : 1e-5;
-  if (factor.size() != f.rows) factor = Factor<T>(f.rows);
-  double jitter = 0;
+  double jitter = first;
   while (jitter < 0.05 && std::isfinite(unit)) {
-    fill_panels<T>(kernel, f, v, factor, workers);
-    for (Index i = 0; i < f.rows; ++i) factor(i, i) += static_cast<T>(noise(i) + jitter * unit);
-    if (factor.factorise(workers)) return jitter;
+    if (factorises(jitter)) return jitter;
     jitter = std::max(10 * jitter, least);
   }
   fail<NumericalError>("the kernel ", kernel.describe(),
                        " gives a matrix that is not finite or not positive definite, even with jitter; check its "
                        "formula and parameters",
                        std::is_same_v<T, float> ? ", or use double" : "");
+}
+
+/// Factorises k(X) − V Vᵀ + diag(noise) + jitter · unit · I, and returns the jitter.
+template <Precision T>
+double factorise_covariance(const AnyKernel& kernel, ConstView<T> f, ConstView<T> v, const Vector& noise, double unit,
+                            Factor<T>& factor, Workers& workers) {
+  if (factor.size() != f.rows) factor = Factor<T>(f.rows);
+  return least_jitter<T>(kernel, unit, 0, [&](double jitter) {
+    fill_panels<T>(kernel, f, v, factor, workers);
+    for (Index i = 0; i < f.rows; ++i) factor(i, i) += static_cast<T>(noise(i) + jitter * unit);
+    return factor.factorise(workers);
+  });
 }
 
 }  // namespace gpstack::detail

@@ -108,7 +108,7 @@ struct Data {
     for (Index i = 0; i < y.size() && !gaps && y.cols() > 1; ++i) {
       if (!std::isnan(y(i))) continue;
       fail("y has nan at row ", first_row + i % rows(), ", column ", i / rows(),
-           "; remove the row, or if the value was not measured, give an ExactGP Outputs::separate or "
+           "; remove the row, or if the value was not measured, give the model Outputs::separate, an ExactGP "
            "Outputs::correlated, or a DeepGP missing_targets");
     }
     check_finite(view(y), "y", gaps, first_row);

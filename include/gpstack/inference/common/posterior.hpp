@@ -24,13 +24,17 @@ struct Query {
   Index components() const { return draws->rows(); }
 };
 
+/// The operands of a sum. Any other kernel is its own one term.
+inline std::vector<AnyKernel> terms_of(const AnyKernel& kernel) {
+  return kernel.traits().form == KernelTraits::Form::sum ? kernel.operands() : std::vector{kernel};
+}
+
 /// A whole kernel or one term of its sum, and which of the whole kernel's features are that term's.
 class Term {
  public:
   Term(const AnyKernel& whole, std::optional<Index> index) : features{0, whole.feature_count()}, whole_(whole) {
     if (!index) return;
-    std::vector<AnyKernel> terms =
-        whole.traits().form == KernelTraits::Form::sum ? whole.operands() : std::vector{whole};
+    std::vector<AnyKernel> terms = terms_of(whole);
     if (*index < 0 || *index >= std::ssize(terms)) {
       fail("term ", *index, " does not exist: the kernel ", whole.describe(), " has terms 0 to ", terms.size() - 1);
     }
@@ -39,6 +43,7 @@ class Term {
     part_ = std::move(terms[to_size(*index)]);
   }
   const AnyKernel& kernel() const { return part_ ? *part_ : whole_; }
+  const AnyKernel& whole() const { return whole_; }
 
   Range features;
 

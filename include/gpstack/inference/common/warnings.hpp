@@ -40,6 +40,8 @@ enum class Warning : std::uint8_t {
   unsure_classes,
   /// The site approximation did not reach its fixed point.
   unsettled_sites,
+  /// A `NeighbourGP` leaves out rows that would tell it much.
+  distant_rows_matter,
 };
 
 /// The enumerator's own name.
@@ -77,6 +79,8 @@ constexpr std::string_view name_of(Warning kind) {
       return "unsure_classes";
     case Warning::unsettled_sites:
       return "unsettled_sites";
+    case Warning::distant_rows_matter:
+      return "distant_rows_matter";
   }
   return "";
 }

@@ -39,6 +39,7 @@ inline void check_arithmetic(const RegressionPosterior& posterior, double doubt,
          "variance",
          is_double ? "" : ", use double", ", or use DeepGP with depth 1");
   }
+  solution.solver->check_approximation(posterior.parts->kernel, report);
   const double epsilon =
       is_double ? std::numeric_limits<double>::epsilon() : double{std::numeric_limits<float>::epsilon()};
   if (report.condition_number * epsilon > doubt) {
@@ -49,45 +50,31 @@ inline void check_arithmetic(const RegressionPosterior& posterior, double doubt,
   }
 }
 
-/// The leave-one-out marginals of f at each training row. With C = K + noise,
-///
-///   variance vᵢ = 1 / (C⁻¹)ᵢᵢ − noiseᵢ          mean = posterior mean − vᵢ αᵢ
-///
-/// Under Gaussian noise that mean is yᵢ − αᵢ / (C⁻¹)ᵢᵢ. Under the Laplace approximation the noise is 1 / W, and the
-/// posterior mean is the mode.
+/// The leave-one-out marginals of f at each training row. Under the Laplace approximation the pseudo-targets may be
+/// huge, so there the mean is found as mode − variance · α.
 inline Marginals latents_left_out(const RegressionPosterior& posterior) {
   const Data& data = *posterior.data;
   const Head& head = posterior.head;
   const Solution& solution = posterior.solution;
+  const Observations& seen = solution.observations;
+  const bool laplace = posterior.parts->uses_laplace();
   Workers workers;
+  Matrix residuals = laplace ? Matrix(seen.rows, 0) : Matrix(solution.sites.residuals);
+  if (head.likelihood->traits().has_gaussian_noise())
+    gaussian_residuals(head, data, seen, residuals, workers.scratch());
   const std::unique_ptr<InverseCovariance> inverse = solution.solver->inverse();
   inverse->update(workers);
-  const Vector diagonal = inverse->diagonal();
-  const Observations& seen = solution.observations;
-  const bool gaussian = head.likelihood->traits().has_gaussian_noise();
-  const bool laplace = posterior.parts->uses_laplace();
-  const Vector noises = gaussian ? noise_of_rows(head, data, seen) : solution.sites.noise;
+  const Marginals g = inverse->left_out(residuals, noise_in(head, data, solution), workers);
   // A value that was not measured keeps the prior's mean.
   Marginals f{prior_mean(head, data, workers.scratch()), Matrix::Zero(data.rows(), data.y.cols())};
-  for (Index e = 0; e < seen.size(); ++e) {
-    const Index i = e % seen.rows;
-    const double y = data.y(seen.at(e));
-    const double noise = laplace ? 1 / curvature_weight(head.likelihood->curvature(y, solution.mode(i))) : noises(i);
-    double variance = std::max(1 / diagonal(i) - noise, 0.0);
+  seen.each([&](Index e, Index at, Index column) {
+    double variance = std::max(g.variance(e % seen.rows), 0.0);
     // It is all rounding where W is tiny.
     if (laplace) variance = std::min(variance, solution.solver->jitter().unit);
-    const double scale = head.scale_of(seen.column(e));
-    const double weight = solution.weights(e);
-    double& mean = f.mean(seen.at(e));
-    if (laplace) {
-      mean = solution.mode(i) - variance * weight;
-    } else {
-      mean = gaussian ? head.likelihood->warp(y, seen.column(e), workers.scratch()).value
-                      : mean + scale * solution.sites.residuals(i);
-      mean -= scale * weight / diagonal(i);
-    }
-    f.variance(seen.at(e)) = scale * scale * variance;
-  }
+    const double scale = head.scale_of(column);
+    f.mean(at) = laplace ? solution.mode(e) - variance * solution.weights(e) : f.mean(at) + scale * g.mean(e);
+    f.variance(at) = scale * scale * variance;
+  });
   return f;
 }
 
@@ -109,11 +96,24 @@ inline void check_sureness(const Head& head, const Data& data, Marginals f, FitR
        "give the model {.approximation = Approximation::ep}");
 }
 
-inline void diagnose_fit(const RegressionPosterior& posterior, const FitOptions& options, FitReport& report) {
-  const Data& data = *posterior.data;
+/// The same model on few enough rows to predict each from the others.
+inline std::shared_ptr<const RegressionPosterior> to_be_checked(std::shared_ptr<const RegressionPosterior> fitted) {
+  const auto some = thinned(std::make_shared<Problem>(Problem{*fitted->parts, fitted->data}), first_stage_rows);
+  if (some->data == fitted->data) return fitted;
+  Solution solution;
+  Workers workers;
+  solve(some->spec, *some->data, solution, workers);
+  return std::make_shared<RegressionPosterior>(fitted->parts, some->data, std::move(solution));
+}
+
+inline void diagnose_fit(const std::shared_ptr<const RegressionPosterior>& fitted, const FitOptions& options,
+                         FitReport& report) {
+  const RegressionPosterior& posterior = *fitted;
   const Head& head = posterior.head;
   const ParameterList parameters = inspect(*posterior.spec);
-  Marginals f = latents_left_out(posterior);
+  const std::shared_ptr<const RegressionPosterior> checked = to_be_checked(fitted);
+  const Data& data = *checked->data;
+  Marginals f = latents_left_out(*checked);
   const Matrix residuals = residuals_of(head, data, f);
   const ErrorSize error = ErrorSize::of(head, data, residuals);
   // Noise-free data always ends ill conditioned, and small leave-one-out errors show that no harm was done. Otherwise a
@@ -123,10 +123,10 @@ inline void diagnose_fit(const RegressionPosterior& posterior, const FitOptions&
   check_bounds(parameters, report);
   const bool stacked = posterior.solution.observations.stacked;
   // Draws of the parameters put their doubt into the error bars.
-  if ((stacked || !check_repeated_rows(*posterior.parts, data, report)) && options.samples == 0) {
-    check_enough_rows(head, data, learned_count(parameters), error, report);
+  if ((stacked || !check_repeated_rows(*posterior.parts, *posterior.data, report)) && options.samples == 0) {
+    check_enough_rows(head, *posterior.data, learned_count(parameters), error, report);
   }
-  if (!data.has_gaps()) check_strays(head, data, report);
+  if (!data.has_gaps()) check_strays(head, *posterior.data, report);
   if (posterior.parts->uses_laplace() && head.likelihood->traits().classifier) check_sureness(head, data, f, report);
   // A row that is left out has still shaped the parameters and the choice of start, so some gain is due to chance.
   check_against_a_constant(head, data, f, 10,

@@ -1,36 +1,27 @@
 // A regression's fit: L-BFGS on the evidence, from one start or several.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <optional>
 #include <utility>
 
 #include "gpstack/inference/common/driver.hpp"
+#include "gpstack/inference/evidence/ascent.hpp"
 #include "gpstack/inference/evidence/diagnosis.hpp"
 #include "gpstack/inference/evidence/start_correlated.hpp"
-#include "gpstack/optimize/lbfgs.hpp"
 
 namespace gpstack::detail {
 
-/// The state of an exact fit, from which it can resume. It holds no factorisation.
+/// The state of a fit, from which it can resume. It holds no factorisation.
 struct EvidenceFit {
-  struct Run {
-    std::shared_ptr<const Problem> start{};
-    Lbfgs lbfgs;
-    /// If unset, the run ends when it converges.
-    std::optional<Index> length{};
-    Index steps{};
-  };
-
   /// The model as it was when the fit began.
   std::shared_ptr<const RegressionSpec> before{};
   /// The runs come in this order: one from the learned values if `warm`, one from the search for a start if `fresh`,
   /// and then one from a random start for each restart.
   bool warm{};
   bool fresh{};
-  std::optional<Run> current{};
-  std::optional<Run> best{};
+  std::optional<Ascent> current{};
+  std::optional<Ascent> best{};
 };
 
 struct PausedEvidenceFit {
@@ -44,11 +35,7 @@ class EvidenceMethod final : public Method {
       : fit_(std::move(fit)), data_(std::move(data)), options_(options) {}
 
   Index prepare(bool resuming) override {
-    if (resuming) {
-      objective_.use(fit_.current->start);
-    } else {
-      choose_starts();
-    }
+    if (!resuming) choose_starts();
     return Index{fit_.warm} + Index{fit_.fresh} + options_.restarts;
   }
 
@@ -56,44 +43,37 @@ class EvidenceMethod final : public Method {
     const Index restart = journal.run + 1 - Index{fit_.warm} - Index{fit_.fresh};
     const std::shared_ptr<const Problem> start =
         restart > 0 ? random_start(restart) : (fit_.warm && journal.run == 0 ? warm_start() : searched_start());
-    objective_.use(start);
-    const Coordinates& all = objective_.coordinates();
-    fit_.current = {start, Lbfgs(counted(), all.get(), all.lower(), all.upper()), steps};
+    fit_.current.emplace(start, steps, evaluator());
   }
 
-  bool run_is_done() const override {
-    constexpr Index most_steps = 1000;
-    const EvidenceFit::Run& run = *fit_.current;
-    return run.steps >= run.length.value_or(most_steps) || (!run.length && run.lbfgs.status() != Lbfgs::Status::moving);
-  }
+  bool run_is_done() const override { return fit_.current->is_done(); }
 
   Step step(double& objective) override {
-    EvidenceFit::Run& run = *fit_.current;
-    run.lbfgs.step(counted());
-    ++run.steps;
-    objective = run.lbfgs.value();
+    fit_.current->step(evaluator());
+    objective = fit_.current->value();
     return Step::taken;
   }
 
-  Stop end_run(bool) override {
-    const Lbfgs& lbfgs = fit_.current->lbfgs;
-    if (lbfgs.status() != Lbfgs::Status::failed && journal.offer(lbfgs.value())) fit_.best = fit_.current;
-    if (lbfgs.status() == Lbfgs::Status::moving) return Stop::step_limit;
-    return lbfgs.status() == Lbfgs::Status::stalled ? Stop::stalled : Stop::converged;
+  /// A paused run's value may be an estimate that it never reaches again, so what resumes is the fit before its offer.
+  Stop end_run(bool paused) override {
+    if (paused) unfinished = std::make_shared<PausedEvidenceFit>(PausedEvidenceFit{journal, fit_});
+    const Lbfgs::Status status = fit_.current->status();
+    if (status != Lbfgs::Status::failed && journal.offer(fit_.current->value())) fit_.best = fit_.current;
+    if (status == Lbfgs::Status::moving) return Stop::step_limit;
+    return status == Lbfgs::Status::stalled ? Stop::stalled : Stop::converged;
   }
 
   /// A paused fit also leaves the model at the best values so far.
-  void finish(bool paused, FitReport& report) override {
+  void finish(bool, FitReport& report) override {
     if (!fit_.best) objective_.give_up();
-    objective_.use(fit_.best->start);
-    fitted = objective_.finish(fit_.best->lbfgs.point());
-    report.objective = fit_.best->lbfgs.value();
-    diagnose_fit(*fitted, options_, report);
+    objective_.use(fit_.best->start());
+    fitted = objective_.finish(fit_.best->point());
+    report.objective = fitted->solution.evidence + log_prior_of(*fitted->spec);
+    diagnose_fit(fitted, options_, report);
     if (options_.validation || options_.objective != Objective::elbo) {
       warn(report, Warning::ignored_option,
-           "an exact fit ignores `validation` and `objective`; leave them unset, or use DeepGP");
+           "a fit by the evidence ignores `validation` and `objective`; leave them unset, or use DeepGP");
     }
-    if (paused) unfinished = std::make_shared<PausedEvidenceFit>(PausedEvidenceFit{journal, std::move(fit_)});
   }
 
   std::shared_ptr<const RegressionPosterior> fitted;
@@ -101,13 +81,7 @@ class EvidenceMethod final : public Method {
   std::shared_ptr<const PausedEvidenceFit> unfinished;
 
  private:
-  /// The objective for L-BFGS, which also counts its evaluations in the journal.
-  std::function<double(const Vector&, Vector&)> counted() {
-    return [this](const Vector& point, Vector& slopes) {
-      ++journal.evaluations;
-      return objective_.evaluate(point, slopes);
-    };
-  }
+  Ascent::Evaluator evaluator() { return {objective_, journal.evaluations}; }
 
   /// Values learned on other data may sit on a plateau. So a fit with no step count also tries a fresh start, and one
   /// with a count spends it on whichever start has the higher evidence.

@@ -8,6 +8,7 @@
 #include "gpstack/inference/common/fit_options.hpp"
 #include "gpstack/inference/regression/objective.hpp"
 #include "gpstack/inference/search/space.hpp"
+#include "gpstack/inference/search/stand_ins.hpp"
 #include "gpstack/optimize/hmc.hpp"
 #include "gpstack/optimize/lbfgs.hpp"
 
@@ -41,7 +42,7 @@ class ParameterPosterior {
  public:
   explicit ParameterPosterior(const RegressionPosterior& mode)
       : problem_(std::make_shared<Problem>(Problem{*mode.parts, mode.data})) {
-    objective_.use(problem_);
+    objective_.use(held_at(problem_));
     best = objective_.coordinates().get();
     lower = objective_.coordinates().lower();
     upper = objective_.coordinates().upper();

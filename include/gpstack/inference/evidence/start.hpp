@@ -1,4 +1,4 @@
-// The start of an exact fit. It is the usual start, where each part takes its values from the scales of the data,
+// The start of a regression's fit. It is the usual start, where each part takes its values from the scales of the data,
 // unless a search finds a clearly better local maximum of the evidence. docs/starts.md has the outline.
 #pragma once
 
@@ -23,11 +23,11 @@ inline Vector handed_over(const Candidate& peak, const SearchSpace& space, std::
 
 /// Returns the starting coordinates under Gaussian noise. Few rows are searched whole. Of many, subsets are searched,
 /// and the best peaks of those are compared on all the rows.
-inline Vector start_for_regression(const std::shared_ptr<Problem>& problem, const SearchSpace& space,
+inline Vector start_for_regression(const std::shared_ptr<const Problem>& problem, const SearchSpace& space,
                                    std::optional<Index> fit_steps) {
   const Index steps = climb_steps(fit_steps);
   const Survey found = survey(*problem, space, steps);
-  if (problem->data->rows() <= most_whole_rows) return handed_over(found.broad.front(), space, fit_steps);
+  if (is_searched_once(*problem)) return handed_over(found.broad.front(), space, fit_steps);
 
   const bool settled = sample_settles(space);
   const double chance = chance_gain(space);
@@ -54,7 +54,7 @@ inline Vector start_for_regression(const std::shared_ptr<Problem>& problem, cons
 
 /// A spike through a stray target has more evidence than the curve through the other rows, and predicts worse. So the
 /// strays are left out of the search, and the start has the noise that it takes to explain them.
-inline Vector start_despite_strays(const std::shared_ptr<Problem>& problem, const SearchSpace& space,
+inline Vector start_despite_strays(const std::shared_ptr<const Problem>& problem, const SearchSpace& space,
                                    std::optional<Index> fit_steps) {
   const Data& data = *problem->data;
   const Scales targets = problem->spec.head.target_scales.get();
@@ -67,13 +67,13 @@ inline Vector start_despite_strays(const std::shared_ptr<Problem>& problem, cons
   Vector start = start_for_regression(on_subset(*problem, others), space, fit_steps);
   const Matrix misses = standardised(rows_of(data.y, strays), targets);
   const double noise = std::log(dot(entries(misses), entries(misses)) / static_cast<double>(data.y.size()));
-  const double largest = Coordinates(ParameterList(problem->spec))[*space.noise].upper;
+  const double largest = Coordinates(inspect(problem->spec))[*space.noise].upper;
   start(*space.noise) = std::min(std::max(start(*space.noise), noise), largest);
   return start;
 }
 
 /// Each evaluation under the Laplace approximation costs several regressions, so a surrogate is searched instead.
-inline Vector start_by_surrogate(const std::shared_ptr<Problem>& problem, const SearchSpace& space,
+inline Vector start_by_surrogate(const std::shared_ptr<const Problem>& problem, const SearchSpace& space,
                                  std::optional<Index> fit_steps) {
   const Index steps = climb_steps(fit_steps);
   const Data& data = *problem->data;
@@ -103,8 +103,9 @@ inline void search_for_start(const std::shared_ptr<Problem>& problem, std::optio
   const SearchSpace space(parameters, problem->data->x.cols());
   if (fit_steps == 0 || space.is_empty() || problem->data->rows() < 4) return;
   const bool gaussian = problem->spec.head.likelihood->traits().gaussian;
+  const auto searched = thinned(problem, searched_rows);
   const Vector start =
-      gaussian ? start_despite_strays(problem, space, fit_steps) : start_by_surrogate(problem, space, fit_steps);
+      gaussian ? start_despite_strays(searched, space, fit_steps) : start_by_surrogate(searched, space, fit_steps);
   Coordinates(parameters).set(start);
 }
 

@@ -41,7 +41,7 @@ Group::Member BasicRegression<U>::on_rows(RegressionSpec spec, std::shared_ptr<c
   Solution solution{.solver = std::move(factorised), .observations = {spec, *data}};
   Workers workers;
   if (solution.solver) {
-    solve_gaussian(spec.head, *data, solution, workers.scratch());
+    solve_gaussian(spec.head, *data, solution, workers);
   } else {
     solve(spec, *data, solution, workers);
   }

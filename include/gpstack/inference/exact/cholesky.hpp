@@ -27,7 +27,7 @@ class CholeskySolver final : public CholeskyPredictions<T> {
         (with_inverse ? 2 : 1) * Factor<T>::bytes(rows) + product_of(with_inverse ? 5 : 1, rows, features, sizeof(T));
     const bool triangle_dominates = own + other_bytes < 4 * Factor<T>::bytes(rows);
     check_memory(own + other_bytes, text("an exact GP on ", rows, " rows"),
-                 triangle_dominates ? "use DeepGP, which at depth 1 is a sparse GP"
+                 triangle_dominates ? "use NeighbourGP, or DeepGP, which at depth 1 is a sparse GP"
                                     : "use a kernel with fewer features and parameters");
   }
 
@@ -51,7 +51,7 @@ class CholeskySolver final : public CholeskyPredictions<T> {
   }
 
   /// rᵀ α = |L⁻¹ r|², which cannot come out negative.
-  double solve_weights(Matrix& residuals) override {
+  double solve_weights(Matrix& residuals, Workers&) override {
     assert(residuals.rows() == factor_.size());
     const View<T> weights = weights_.resize(residuals.rows(), residuals.cols());
     weights.assign(view(residuals));

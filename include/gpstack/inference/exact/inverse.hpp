@@ -18,16 +18,28 @@ class CholeskyInverse final : public InverseCovariance {
     if (inverse_.size() != factor_.size()) inverse_ = InverseFactor<T>(factor_.size());
     inverse_.invert(factor_, workers);
   }
-  Vector diagonal() const override { return inverse_.inverse_diagonal(); }
 
-  Adjoints pull_back(const AnyKernel& kernel, const Matrix& x, const Matrix& p, const Matrix& q, Index targets,
-                     Index size, Workers& workers) override {
+  Marginals left_out(const Matrix& residuals, const Vector& noise, Workers&) override {
+    const Vector diagonal = inverse_.inverse_diagonal();
+    const View<T> weights = left_.resize(residuals.rows(), residuals.cols());
+    weights.assign(view(residuals));
+    factor_.solve_columns(weights);
+    Marginals others{residuals, Matrix(noise.size(), 1)};
+    for (Index i = 0; i < noise.size(); ++i) {
+      for (Index d = 0; d < weights.cols; ++d) others.mean(i, d) -= double{weights(i, d)} / diagonal(i);
+      others.variance(i) = 1 / diagonal(i) - noise(i);
+    }
+    return others;
+  }
+
+  Adjoints pull_back(const AnyKernel& kernel, const Matrix& x, const Matrix& p, const Matrix& q,
+                     const GradientShape& shape, Workers& workers) override {
     left_.resize(p.rows(), p.cols()).assign(view(p));
     right_.resize(q.rows(), q.cols()).assign(view(q));
     const double trace =
-        pull_back_tiles(kernel, left_.view(), right_.view(), static_cast<double>(targets), size, workers);
+        pull_back_tiles(kernel, left_.view(), right_.view(), static_cast<double>(shape.targets), shape.size, workers);
     pull_back_features(kernel, x, trace * jitter_.share / static_cast<double>(x.rows()), workers);
-    Vector gradient = Vector::Zero(size);
+    Vector gradient = Vector::Zero(shape.size);
     for (const Group& group : groups_) view(gradient).add(view(group.gradient));
     return {std::move(gradient), trace};
   }

@@ -8,6 +8,7 @@
 
 #include "gpstack/core/limits.hpp"
 #include "gpstack/inference/common/draws.hpp"
+#include "gpstack/inference/regression/slopes.hpp"
 #include "gpstack/inference/regression/solver.hpp"
 
 namespace gpstack::detail {
@@ -51,45 +52,9 @@ class CholeskyPredictions : public Solver {
     }
   }
 
-  /// The adjoint of k(X, x) is α dmean − 2 C⁻¹ k(X, x) dvariance.
   void differentiate(const AnyKernel& kernel, View<const double> x, Index gradient_size, Scratch& scratch,
                      UseMarginals use) const override {
-    const Scratch::Frame frame(scratch);
-    const View<const T> known = features_.view();
-    const View<const T> weights = weights_.view();
-    const View<T> f = features_of<T>(kernel, x, scratch);
-    const View<T> k = scratch.matrix<T>(known.rows, 1);
-    const View<T> mean = scratch.zeros<T>(1, weights.cols);
-    const View<T> variance = diagonal_of<T>(kernel, f, scratch);
-    fill_cross<T>(kernel, known, f, k, scratch);
-    add_transposed_product<T>(mean.data, weights, k.data, 1);
-    factor_.solve(k.data);
-    add_transposed_product<T>(variance.data, k, k.data, -1);
-    factor_.solve_transposed(k.data);
-
-    const MarginalViews result = MarginalViews::zeros(1, weights.cols, scratch);
-    result.mean.assign(mean);
-    result.variance.fill(std::max(double{variance(0, 0)}, 0.0));
-    use(result, [&](MarginalViews adjoint, View<double> dx) {
-      const Scratch::Frame inner(scratch);
-      const Gradient unused{scratch.array<double>(gradient_size).data()};
-      const View<T> dk = scratch.zeros<T>(known.rows, 1);
-      const View<T> dvariance = scratch.zeros<T>(1, 1);
-      for (Index l = 0; l < weights.cols; ++l) {
-        add_scaled<T>(dk, weights.col_range(l, 1), static_cast<T>(adjoint.mean(0, l)));
-        dvariance(0, 0) += static_cast<T>(adjoint.variance(0, l));
-      }
-      add_scaled<T>(dk, k, -2 * dvariance(0, 0));
-      const View<T> df = scratch.zeros<T>(1, f.cols);
-      const View<T> dknown = scratch.zeros<T>(tile_size<T>, f.cols);
-      for (Index p = 0; p < factor_.count(); ++p) {
-        const auto [first, count] = factor_.rows(p);
-        kernel.tile_backward<T>({known.row_range(first, count), f}, dk.row_range(first, count),
-                                {dknown.row_range(0, count), df}, unused, scratch);
-      }
-      kernel.diagonal_backward<T>(f, dvariance, df, unused, scratch);
-      kernel.features_backward<T>(x, f, df, dx, unused, scratch);
-    });
+    differentiate_prediction<T>(kernel, features_.view(), weights_.view(), factor_, x, gradient_size, scratch, use);
   }
 
   Matrix covariance(const AnyKernel& kernel, const Matrix& x) const override {

@@ -86,7 +86,7 @@ class Laplace {
     out_.solver->factorise(kernel_, noise, workers_);
     out_.weights = Matrix(f.size(), 1);
     for (Index i = 0; i < f.size(); ++i) out_.weights(i) = targets(i) - level(i);
-    out_.solver->solve_weights(out_.weights);
+    out_.solver->solve_weights(out_.weights, workers_);
     Iterate next{out_.weights, std::move(targets)};
     for (Index i = 0; i < f.size(); ++i) next.f(i) -= noise(i) * next.alpha(i);
     return next;

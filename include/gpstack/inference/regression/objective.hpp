@@ -17,9 +17,14 @@ namespace gpstack::detail {
 /// point, so a gradient or a posterior there needs no second factorisation.
 class EvidenceObjective {
  public:
-  /// Switches to a copy of this problem's spec, and reuses the solver's memory. It must come before any evaluation.
+  /// Switches to a copy of this problem's spec, and reuses the solver's memory if it can. It must come before any
+  /// evaluation.
   void use(const std::shared_ptr<const Problem>& start) {
     if (std::exchange(start_, start) == start) return;
+    if (spec_ && spec_->solver != start->spec.solver) {
+      inverse_.reset();
+      retired_ = std::exchange(solution_, {}).solver;
+    }
     spec_ = std::make_shared<RegressionSpec>(start->spec);
     parameters_.emplace(*spec_);
     coordinates_.emplace(*parameters_);
@@ -31,13 +36,13 @@ class EvidenceObjective {
 
   /// The value alone, for about a third of the work.
   double evaluate(const Vector& point) {
-    if (!try_to_solve(point)) return -std::numeric_limits<double>::infinity();
+    if (!try_to_solve(point, false)) return -std::numeric_limits<double>::infinity();
     Vector unused = Vector::Zero(spec_->gradient_size);
     return solution_.evidence + parameters_->log_prior({unused.data()});
   }
 
   double evaluate(const Vector& point, Vector& slopes) {
-    if (!try_to_solve(point)) return -std::numeric_limits<double>::infinity();
+    if (!try_to_solve(point, true)) return -std::numeric_limits<double>::infinity();
     if (!inverse_) inverse_ = solution_.solver->inverse();
     Vector gradient = evidence_gradient(*spec_, *start_->data, solution_, *inverse_, workers_);
     const double value = solution_.evidence + parameters_->log_prior({gradient.data()});
@@ -49,7 +54,7 @@ class EvidenceObjective {
   /// called before any further evaluation.
   std::shared_ptr<const RegressionPosterior> finish(const Vector& point) {
     inverse_.reset();
-    solve_at(point);
+    solve_at(point, false);
     const std::shared_ptr<const Data> data = std::exchange(start_, {})->data;
     spec_->learned = true;
     spec_->learned_on = data->key();
@@ -63,16 +68,17 @@ class EvidenceObjective {
   }
 
  private:
-  void solve_at(const Vector& point) {
+  void solve_at(const Vector& point, bool gradient_follows) {
     if (solved_at_ && *solved_at_ == point) return;
     solved_at_.reset();
     coordinates_->set(point);
-    solve(*spec_, *start_->data, solution_, workers_);
+    solve(*spec_, *start_->data, solution_, workers_, gradient_follows);
+    retired_.reset();
     solved_at_ = point;
   }
-  bool try_to_solve(const Vector& point) {
+  bool try_to_solve(const Vector& point, bool gradient_follows) {
     try {
-      solve_at(point);
+      solve_at(point, gradient_follows);
     } catch (const NumericalError&) {
       failure_ = std::current_exception();
     }
@@ -86,6 +92,8 @@ class EvidenceObjective {
   std::optional<Vector> solved_at_;
   Solution solution_;
   std::unique_ptr<InverseCovariance> inverse_;
+  /// The last solver lives until the next has its inputs, since the two may share what they know of those.
+  std::unique_ptr<Solver> retired_;
   Workers workers_;
   std::exception_ptr failure_;
 };

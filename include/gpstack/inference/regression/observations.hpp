@@ -44,6 +44,14 @@ class Observations {
   Index row(Index e) const { return at(e) % data_rows_; }
   Index column(Index e) const { return at(e) / data_rows_; }
 
+  /// Calls `body(e, at(e), column(e))` for each entry.
+  template <class Body>
+  void each(const Body& body) const {
+    for (Index d = 0; d < cols; ++d) {
+      for (Index e = d * rows; e < (d + 1) * rows; ++e) body(e, at(e), stacked ? column(e) : d);
+    }
+  }
+
   Index rows{};
   Index cols{};
   /// The columns that are not idle; see `Head::idle`.

@@ -65,7 +65,7 @@ class Sites {
       least_change = std::min(least_change, change);
       out_.sites.settled = change < std::sqrt(tolerance);
       // Once the change is lost in rounding, it stops falling.
-      if (change < tolerance || round == 200 || (out_.sites.settled && round > best_round + 4)) return;
+      if (change < tolerance || round == 200 || (out_.sites.settled && round > best_round + 4)) break;
       // Sites that see the same evidence overshoot together, so their natural parameters move only part of the way.
       if (!heavy_) damping = change > last_change ? std::max(0.6 * damping, 0.1) : std::min(1.1 * damping, 0.9);
       last_change = change;
@@ -76,6 +76,10 @@ class Sites {
         residuals(e) = noise(e) * (kept * residuals(e) + damping * next.mean / next.variance);
       }
     }
+    out_.weights = Matrix(residuals);
+    out_.evidence -= 0.5 * out_.solver->solve_weights(out_.weights, workers_);
+    out_.evidence -= out_.solver->half_log_determinant();
+    check_evidence();
   }
 
  private:
@@ -93,22 +97,20 @@ class Sites {
     double correction{};
   };
 
-  /// Solves with the present sites, and finds their updates and the evidence. Returns the most that an update would
+  /// Finds the updates of the present sites, and the sum of their corrections. Returns the most that an update would
   /// move its row's posterior, in deviations or as a share of the variance.
   double measure(InverseCovariance& inverse, std::vector<Update>& updates) {
     const Vector& noise = out_.sites.noise;
     out_.solver->factorise(spec_.kernel, noise, workers_);
-    out_.weights = Matrix(out_.sites.residuals);
-    out_.evidence = -0.5 * out_.solver->solve_weights(out_.weights) - out_.solver->half_log_determinant();
+    out_.evidence = 0;
     out_.sites.gradient.setZero();
     if (noise.size() == 0) return 0;
     inverse.update(workers_);
-    const Vector diagonal = inverse.diagonal();
+    const Marginals others = inverse.cavities(Matrix(out_.sites.residuals), noise, workers_);
     double change = 0;
     for (Index e = 0; e < noise.size(); ++e) {
       const Normal site{out_.sites.residuals(e), noise(e)};
-      const Normal cavity{site.mean - out_.weights(e) / diagonal(e),
-                          std::max(1 / diagonal(e) - site.variance, 1e-13 * site.variance)};
+      const Normal cavity{others.mean(e), std::max(others.variance(e), 1e-13 * site.variance)};
       const Update& next = updates[to_size(e)] = update(e, cavity, site);
       out_.evidence += next.correction;
       const Normal before = cavity.times(site);
@@ -116,12 +118,16 @@ class Sites {
       change = std::max({change, std::abs(after.mean - before.mean) / std::sqrt(before.variance),
                          std::abs(after.variance / before.variance - 1)});
     }
-    if (!std::isfinite(out_.evidence))
-      fail<NumericalError>("the site approximation is not finite; check the mean and the parameters' values");
+    check_evidence();
     return change;
   }
 
-  /// All is in the units of g. The corrections leave out log 2π, as `measure` does. It adds to the likelihood's
+  void check_evidence() const {
+    if (!std::isfinite(out_.evidence))
+      fail<NumericalError>("the site approximation is not finite; check the mean and the parameters' values");
+  }
+
+  /// All is in the units of g. The corrections leave out log 2π, as `settle` does. It adds to the likelihood's
   /// gradient.
   Update update(Index e, const Normal& cavity, const Normal& site) {
     const Observations& seen = out_.observations;

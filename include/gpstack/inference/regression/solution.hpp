@@ -49,34 +49,40 @@ inline Vector noise_of_rows(const Head& head, const Data& data, const Observatio
   return noise;
 }
 
+/// Writes the residuals r = (w(y) − m) / output_scale, where w is the warp if there is one. Returns Σ log dr/dy, to
+/// which an idle column adds nothing.
+inline double gaussian_residuals(const Head& head, const Data& data, const Observations& seen, Matrix& residuals,
+                                 Scratch& scratch, View<const double> row_weights = {}) {
+  const bool warped = head.likelihood->traits().warped;
+  const Matrix level = prior_mean(head, data, scratch);
+  resize(residuals, seen.rows, seen.cols);
+  double log_slopes = 0;
+  seen.each([&](Index e, Index at, Index column) {
+    WarpedTarget<double> target{data.y(at), 0};
+    if (warped) target = head.likelihood->warp(target.value, column, scratch);
+    residuals(e) = (target.value - level(at)) / head.output_scale(column);
+    if (warped) log_slopes += target.log_slope * (row_weights.rows > 0 ? row_weights(seen.row(e), 0) : 1);
+  });
+  for (Index d = 0; d < data.y.cols(); ++d) {
+    if (head.is_idle(d)) continue;
+    log_slopes -= static_cast<double>(observed_count(view(data.y).col_range(d, 1))) * std::log(head.output_scale(d));
+  }
+  return log_slopes;
+}
+
 /// Computes the weights and the evidence under Gaussian noise, from a solver that is factorised. Target column d is
 /// m_d + s_d (g + noise), with output scale s_d, so all columns share one C. With r_d = (y_d − m_d) / s_d,
 ///
 ///   evidence = Σ_d −½ r_dᵀ C⁻¹ r_d − ½ log |C| − (n/2) log 2π − n log s_d
 ///
 /// Under a warp w, the targets are w(y), and the evidence gains Σ log w′(y).
-inline void solve_gaussian(const Head& head, const Data& data, Solution& out, Scratch& scratch) {
-  const LikelihoodTraits traits = head.likelihood->traits();
-  assert(traits.has_gaussian_noise());
+inline void solve_gaussian(const Head& head, const Data& data, Solution& out, Workers& workers) {
+  assert(head.likelihood->traits().has_gaussian_noise());
   const Observations& seen = out.observations;
-  const auto rows = static_cast<double>(seen.rows);
-  const double shared = out.solver->half_log_determinant() + rows * log_root_two_pi;
-  const Matrix level = prior_mean(head, data, scratch);
-  Matrix& residuals = out.weights;
-  resize(residuals, seen.rows, seen.cols);
-  out.evidence = 0;
-  for (Index d = 0; d < seen.cols; ++d) {
-    if (!head.is_idle(d)) out.evidence -= shared + (seen.stacked ? 0 : rows * std::log(head.output_scale(d)));
-    for (Index e = d * seen.rows; e < (d + 1) * seen.rows; ++e) {
-      const Index column = seen.stacked ? seen.column(e) : d;
-      WarpedTarget<double> target{data.y(seen.at(e)), 0};
-      if (traits.warped) target = head.likelihood->warp(target.value, column, scratch);
-      residuals(e) = (target.value - level(seen.at(e))) / head.output_scale(column);
-      out.evidence += target.log_slope - (seen.stacked ? std::log(head.output_scale(column)) : 0);
-    }
-  }
-  out.quadratic_form = out.solver->solve_weights(residuals);
-  out.evidence -= 0.5 * out.quadratic_form;
+  out.evidence = gaussian_residuals(head, data, seen, out.weights, workers.scratch(), out.solver->row_weights());
+  out.quadratic_form = out.solver->solve_weights(out.weights, workers);
+  const double shared = out.solver->half_log_determinant() + static_cast<double>(seen.rows) * log_root_two_pi;
+  out.evidence -= 0.5 * out.quadratic_form + static_cast<double>(seen.modelled) * shared;
   if (!std::isfinite(out.evidence)) {
     fail<NumericalError>("the log marginal likelihood is not finite; check the mean and the parameters' values");
   }

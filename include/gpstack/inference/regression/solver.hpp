@@ -12,9 +12,11 @@
 #include <memory>
 #include <optional>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "gpstack/core/threads.hpp"
+#include "gpstack/inference/common/fit_options.hpp"
 #include "gpstack/inference/common/posterior.hpp"
 
 namespace gpstack::detail {
@@ -32,6 +34,15 @@ struct SavedFactor {
   Jitter jitter{};
 };
 
+struct GradientShape {
+  /// The length of the flat gradient. It is 0 if none is wanted.
+  Index size{};
+  /// How many columns of residuals the evidence counts.
+  Index targets{};
+
+  bool operator==(const GradientShape&) const = default;
+};
+
 /// What gradients and left-out rows need of C⁻¹. It refers to its solver, and keeps its memory between updates.
 class InverseCovariance {
  public:
@@ -45,11 +56,17 @@ class InverseCovariance {
   virtual ~InverseCovariance() = default;
   /// Recomputes the inverse from the solver's present factorisation. Call it after each `factorise`, before the others.
   virtual void update(Workers& workers) = 0;
-  /// Returns the diagonal of C⁻¹.
-  virtual Vector diagonal() const = 0;
-  /// Pulls the adjoint ½ (P Qᵀ − targets · C⁻¹) of C back through the kernel, into a gradient of `size` entries.
-  virtual Adjoints pull_back(const AnyKernel& kernel, const Matrix& x, const Matrix& p, const Matrix& q, Index targets,
-                             Index size, Workers& workers) = 0;
+  /// Returns what the other rows say of g at each row: a column of means for each column of residuals, and one of
+  /// variances, which rounding may leave below zero. `noise` is what `factorise` was given.
+  virtual Marginals left_out(const Matrix& residuals, const Vector& noise, Workers& workers) = 0;
+  /// The same for a site approximation, for which a cheaper answer may do.
+  virtual Marginals cavities(const Matrix& residuals, const Vector& noise, Workers& workers) {
+    return left_out(residuals, noise, workers);
+  }
+  /// Pulls the adjoint ½ (P Qᵀ − targets · C⁻¹) of C back through the kernel. Unless the solver is exact, P
+  /// and Q are the weights.
+  virtual Adjoints pull_back(const AnyKernel& kernel, const Matrix& x, const Matrix& p, const Matrix& q,
+                             const GradientShape& shape, Workers& workers) = 0;
 };
 
 /// Solves the linear systems of one regression. It is set up in three stages: `take_inputs`, `factorise` and
@@ -64,6 +81,11 @@ class Solver {
   /// These return the model's name, such as "exact", and "double" or "float", as files hold them.
   virtual std::string_view name() const = 0;
   virtual std::string_view precision() const = 0;
+  /// Its own options by name, which models print and files hold.
+  using Settings = std::vector<std::pair<std::string_view, Index>>;
+  virtual Settings settings() const { return {}; }
+  /// Returns a blank solver with other values for those.
+  virtual std::shared_ptr<const Solver> with_settings(const Settings&) const { return blank(); }
   /// Throws a `LimitError` if so many rows, of so many features, would not fit beside `other_bytes`.
   virtual void check_size(Index rows, Index features, bool with_inverse, double other_bytes) const = 0;
   /// Returns the memory that it keeps once it has factorised so many rows.
@@ -72,9 +94,12 @@ class Solver {
   /// Computes and keeps what it needs of the training inputs, at the kernel's present parameters.
   virtual void take_inputs(const AnyKernel& kernel, const Matrix& x, Workers& workers) = 0;
   /// Factorises C = k(X, X) + diag(noise) with the least jitter that works, and throws a `NumericalError` if none does.
+  /// It may leave all that to `solve_weights`.
   virtual void factorise(const AnyKernel& kernel, const Vector& noise, Workers& workers) = 0;
   /// Replaces each column r of the residuals by α = C⁻¹ r, which it also keeps for predictions, and returns Σ rᵀ α.
-  virtual double solve_weights(Matrix& residuals) = 0;
+  virtual double solve_weights(Matrix& residuals, Workers& workers) = 0;
+  /// Says which gradient will follow each `solve_weights`. A solver that keeps no factor then finds both in one pass.
+  virtual void expect_gradient(const GradientShape&) {}
 
   /// Replaces b by C⁻¹ b.
   virtual void solve(View<double> b) const = 0;
@@ -109,6 +134,21 @@ class Solver {
   }
   /// Returns the factor if it came by a shortcut, and so could not be computed again to the last bit.
   virtual std::optional<SavedFactor> saved_factor() const { return {}; }
+
+  // These are for a solver that approximates C. The defaults are those of one that does not.
+  virtual bool is_exact() const { return true; }
+  /// An approximation may depend on the parameters in steps. This returns a blank solver that keeps the one of the
+  /// kernel's present values, and so has a smooth evidence. If `sampled`, it estimates that evidence from the terms of
+  /// a few thousand rows, and serves for nothing but the evidence under Gaussian noise and its gradient.
+  virtual std::shared_ptr<const Solver> held_at(const AnyKernel&, const Matrix& /*x*/, bool /*sampled*/) const {
+    return blank();
+  }
+  /// Returns how often a sample counts each row. It is empty if each counts once.
+  virtual View<const double> row_weights() const { return {}; }
+  /// Returns whether what such a solver keeps no longer suits the kernel.
+  virtual bool has_drifted(const AnyKernel&, const Matrix& /*x*/) const { return false; }
+  /// Warns if the approximation does not suit the kernel and the rows.
+  virtual void check_approximation(const AnyKernel&, FitReport&) const {}
 
   bool is_double() const { return precision() == precision_name<double>; }
 };

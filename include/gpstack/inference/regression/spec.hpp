@@ -35,6 +35,7 @@ class RegressionSpec final : public Spec {
                     {"kernel", kernel.describe()},
                     {"mean", head.mean->describe()},
                     {"likelihood", head.likelihood->describe()}};
+    for (const auto& [name, value] : solver->settings()) parts.emplace_back(name, text(value));
     if (options.outputs != Outputs::shared)
       parts.emplace_back("outputs", output_names[static_cast<std::size_t>(options.outputs)]);
     if (options.approximation == Approximation::ep) parts.emplace_back("approximation", approximation_names[1]);
@@ -48,7 +49,7 @@ class RegressionSpec final : public Spec {
   bool uses_laplace() const {
     const LikelihoodTraits traits = head.likelihood->traits();
     return traits.laplace && !traits.has_gaussian_noise() && options.approximation == Approximation::laplace &&
-           correlated() == nullptr;
+           correlated() == nullptr && solver->is_exact();
   }
 
   /// The spec from which one column of separate outputs starts: its own, if there were as many columns before.
@@ -100,7 +101,7 @@ class RegressionSpec final : public Spec {
     if (data.y.cols() == 1 || correlated() != nullptr ||
         (head.likelihood->traits().gaussian && data.known_noise.size() == 0))
       return;
-    fail("y has ", data.y.cols(), " columns, but an ExactGP's targets share one factorisation, which needs a Gaussian",
+    fail("y has ", data.y.cols(), " columns, but targets share one factorisation, which needs a Gaussian",
          " likelihood and no known noise; give it {.outputs = Outputs::separate}, or use DeepGP with depth 1");
   }
 

@@ -1,4 +1,4 @@
-// The peaks (local maxima) of an exact GP's evidence on one set of rows. Many points are scanned by value alone, and
+// The peaks (local maxima) of the evidence on one set of rows. Many points are scanned by value alone, and
 // short runs of L-BFGS, called climbs, start from the best few.
 #pragma once
 
@@ -12,6 +12,7 @@
 
 #include "gpstack/inference/regression/objective.hpp"
 #include "gpstack/inference/search/proposals.hpp"
+#include "gpstack/inference/search/stand_ins.hpp"
 #include "gpstack/optimize/lbfgs.hpp"
 
 namespace gpstack::detail {
@@ -61,7 +62,9 @@ class Explorer {
     if (steps_ == 0) {
       peak.value = objective_.evaluate(start);
     } else {
-      const auto function = [this](const Vector& point, Vector& slopes) { return objective_.evaluate(point, slopes); };
+      EvidenceObjective& objective = problem_->spec.solver->is_exact() ? objective_ : held_objective_;
+      objective.use(held_at(problem_, start));
+      const auto function = [&](const Vector& point, Vector& slopes) { return objective.evaluate(point, slopes); };
       Lbfgs lbfgs(function, start, lower_, upper_);
       std::vector<double> values{lbfgs.value()};
       while (std::ssize(values) <= steps_ && lbfgs.status() == Lbfgs::Status::moving && is_worth_a_step(values) &&
@@ -230,6 +233,8 @@ class Explorer {
   const SearchSpace& space_;
   Index steps_;
   EvidenceObjective objective_;
+  /// A climb needs a smooth evidence, so with an approximate solver it has an objective of its own.
+  EvidenceObjective held_objective_;
   Vector usual_;
   Vector lower_;
   Vector upper_;

@@ -7,6 +7,7 @@
 
 #include "gpstack/inference/common/marginals.hpp"
 #include "gpstack/inference/search/explorer.hpp"
+#include "gpstack/inference/search/stand_ins.hpp"
 
 namespace gpstack::detail {
 
@@ -23,15 +24,16 @@ inline std::vector<Index> random_rows(Index rows, Index most) {
   return chosen;
 }
 
-/// The same parts with the same units, and so the same coordinates, on some of the rows.
-inline std::shared_ptr<Problem> on_subset(const Problem& problem, const std::vector<Index>& rows) {
-  return std::make_shared<Problem>(Problem{problem.spec, std::make_shared<const Data>(problem.data->subset(rows))});
+/// Whether the sample alone decides the search. An approximate solver can afford a `patchwork`, which is sample and
+/// patch in one.
+inline bool is_searched_once(const Problem& problem) {
+  return problem.data->rows() <= most_whole_rows || !problem.spec.solver->is_exact();
 }
 
-/// All the rows if they are few, and otherwise a random sample.
-inline std::shared_ptr<Problem> broad_sample(const Problem& problem) {
-  const Index rows = problem.data->rows();
-  return on_subset(problem, random_rows(rows, rows <= most_whole_rows ? rows : probe_rows));
+/// All the rows if they are few, and otherwise a sample.
+inline std::shared_ptr<const Problem> broad_sample(const Problem& problem) {
+  if (is_searched_once(problem)) return thinned(std::make_shared<Problem>(problem), searched_rows);
+  return on_subset(problem, random_rows(problem.data->rows(), probe_rows));
 }
 
 /// What `survey` finds. The sample is the random one, and the patch is a set of neighbouring rows.
@@ -88,13 +90,12 @@ inline std::vector<Index> patch_for(const Posterior& model, const Data& data) {
 /// Searches the sample, and then the patch if there is one. The problem must have Gaussian noise and the usual start.
 inline Survey survey(const Problem& problem, const SearchSpace& space, Index steps) {
   const Data& data = *problem.data;
-  const bool whole = data.rows() <= most_whole_rows;
   Explorer broad(broad_sample(problem), space, steps);
   Survey found{broad.climb(broad.usual_start()), broad.tuned(broad.usual_start()).value};
   broad.explore(data);
   found.broad = broad.peaks();
   const Candidate& best = found.broad.front();
-  if (whole || space.components.empty() || !std::isfinite(best.value)) return found;
+  if (is_searched_once(problem) || space.components.empty() || !std::isfinite(best.value)) return found;
 
   const std::vector<Index> patch = patch_for(*broad.model_at(best.point), data);
   if (patch.empty()) return found;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "gpstack/core/limits.hpp"
 #include "gpstack/inference/common/blend.hpp"
 #include "gpstack/inference/common/draws.hpp"
 #include "gpstack/inference/variational/elbo.hpp"
@@ -37,6 +38,8 @@ class FactorisedLayers final : public LayeredPosterior {
 
   /// A layer's joint draw is skip(h) + A (m + R ε) + r, with r ~ N(0, k(h) − A Aᵀ). The prior has m = 0 and R = I.
   std::vector<std::vector<Matrix>> sample(const Matrix& x, const SampleOptions& options) const override {
+    check_memory(product_of(8, x.rows(), x.rows()), text(options.count, " joint draws at ", x.rows(), " points"),
+                 "use fewer points");
     std::vector<std::vector<Matrix>> result(to_size(options.count));
     const std::vector<LayerParts>& layers = parts->layers;
     Workers workers;

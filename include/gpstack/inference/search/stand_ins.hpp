@@ -1,0 +1,51 @@
+// Problems that are cheaper or smoother than a given one, and have the same coordinates.
+#pragma once
+
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "gpstack/inference/regression/spec.hpp"
+#include "gpstack/linalg/patchwork.hpp"
+#include "gpstack/linalg/principal.hpp"
+#include "gpstack/optimize/coordinates.hpp"
+
+namespace gpstack::detail {
+
+/// The same parts with the same units, on some of the rows.
+inline std::shared_ptr<Problem> on_subset(const Problem& problem, const std::vector<Index>& rows) {
+  return std::make_shared<Problem>(Problem{problem.spec, std::make_shared<const Data>(problem.data->subset(rows))});
+}
+
+/// An approximate solver takes any number of rows. The search works on about so many of them, and the first stage of a
+/// fit and the checks after it on so many.
+inline constexpr Index searched_rows = 1200;
+inline constexpr Index first_stage_rows = 8000;
+
+inline bool is_worth_thinning(const Problem& problem, Index rows) {
+  return !problem.spec.solver->is_exact() && problem.data->rows() > 2 * rows;
+}
+
+/// The problem on a `patchwork` of about so many rows, if that is worth it.
+inline std::shared_ptr<const Problem> thinned(std::shared_ptr<const Problem> problem, Index rows) {
+  const Data& data = *problem->data;
+  if (!is_worth_thinning(*problem, rows)) return problem;
+  return on_subset(*problem, patchwork(standardised(data.x, problem->spec.head.input_scales.get()), rows));
+}
+
+inline AnyKernel kernel_at(RegressionSpec spec, const Vector& point) {
+  if (point.size() > 0) Coordinates(ParameterList(spec)).set(point);
+  return std::move(spec.kernel);
+}
+
+/// The problem with its solver's approximation held as it is at `point`, so that its evidence is smooth. An empty point
+/// stands for the problem's own values. For `sampled`, see `Solver::held_at`.
+inline std::shared_ptr<const Problem> held_at(std::shared_ptr<const Problem> problem, const Vector& point = {},
+                                              bool sampled = false) {
+  if (problem->spec.solver->is_exact()) return problem;
+  const auto held = std::make_shared<Problem>(*problem);
+  held->spec.solver = problem->spec.solver->held_at(kernel_at(problem->spec, point), problem->data->x, sampled);
+  return held;
+}
+
+}  // namespace gpstack::detail
