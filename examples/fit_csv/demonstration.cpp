@@ -25,7 +25,7 @@ Rows simulate(Index count, std::uint64_t key) {
 void demonstrate(const Options& options, Console& console) {
   const Rows training = simulate(200, tools::key_of(options.seed, 0));
   const Rows test = simulate(1000, tools::key_of(options.seed, 1));
-  const Recipe exact{"exact", options.recipe.kernel, options.recipe.mean, "gaussian"};
+  const Recipe exact = with_usual_parts({"exact", options.recipe.kernel, options.recipe.mean, "gaussian"});
   Recipe deep = exact;
   deep.model = "deep";
   deep.depth = options.recipe.depth.value_or(3);

@@ -121,14 +121,18 @@ void declare(Flags flags, Options& o) {
   flags.columns("--categorical", o.columns.categorical, "Columns whose numbers are categories");
 
   flags.heading("Model");
-  flags.word("--model", o.recipe.model, {"exact", "deep"}, "Default: by the number of rows");
-  flags.string("--kernel", "EXPRESSION", o.recipe.kernel, "Such as \"rbf + periodic * matern32\" (default: rbf)");
-  flags.word("--mean", o.recipe.mean, {"zero", "constant", "linear"}, "Default: constant");
+  flags.word("--model", o.recipe.model, {"exact", "deep", "neighbours"},
+             "Default: by the number of rows. Maps want neighbours");
+  flags.string("--kernel", "EXPRESSION", o.recipe.kernel,
+               "Such as \"rbf + periodic * matern32\" (default: rbf, or one for maps with neighbours)");
+  flags.word("--mean", o.recipe.mean, {"zero", "constant", "linear"}, "Default: constant, or linear for neighbours");
   flags.word("--likelihood", o.recipe.likelihood,
              {"gaussian", "warped_gaussian", "student_t", "heteroscedastic", "poisson", "bernoulli", "softmax"},
              "Default: gaussian, or a classifier if the target is text");
   flags.number<std::ptrdiff_t>("--depth", o.recipe.depth, 1, 100, "Layers of a deep GP; 1 is a sparse variational GP");
   flags.number<std::ptrdiff_t>("--inducing", o.recipe.inducing, 1, many, "Inducing points in each layer");
+  flags.number<std::ptrdiff_t>("--neighbours", o.recipe.neighbours, 1, 10000,
+                               "Rows that each row is conditioned on (default: 30)");
 
   flags.heading("Fitting (Ctrl-C ends a fit and keeps what it has learned)");
   flags.number<std::ptrdiff_t>("--steps", o.steps, 0, many, "Exactly this many (default: until it levels off)");
@@ -182,19 +186,22 @@ void check_together(const CLI::App& app, const Options& o) {
     refuse("there is no DATA.csv; give it first, since a list of columns runs on to the next flag");
   }
   forbid(o.is_demonstration(),
-         {"--test", "--predict", "--save", "--holdout", "--model", "--likelihood", "--separator", "--header",
-          "--no-header", "--decimal", "--dates"},
+         {"--test", "--predict", "--save", "--holdout", "--model", "--likelihood", "--neighbours", "--separator",
+          "--header", "--no-header", "--decimal", "--dates"},
          "does not apply to the demonstration; give a DATA.csv to fit");
   forbid(!o.load.empty(),
-         {"--model", "--kernel", "--mean", "--likelihood", "--depth", "--inducing", "--target", "--inputs",
-          "--categorical"},
+         {"--model", "--kernel", "--mean", "--likelihood", "--depth", "--inducing", "--neighbours", "--target",
+          "--inputs", "--categorical"},
          "cannot be given with --load, whose file settles the model and its columns");
   forbid(o.load.empty() || o.data.empty(), {"--resume"}, "needs both --load and a DATA.csv");
   forbid(!o.fits(), {"--steps", "--batch", "--restarts", "--holdout"},
          "has no effect, since --load fits nothing; add --resume to go on training");
   forbid(!o.fits() && !o.data.empty(), {"--test"}, "and DATA.csv would both be scored; give one, or add --resume");
   forbid(!o.fits() && o.data.empty() && o.test.empty(), {"--plot"}, "needs rows to draw; give a DATA.csv");
-  forbid(o.recipe.model == "exact", {"--depth", "--inducing", "--batch"}, "is for a deep GP, but --model is exact");
+  forbid(!o.recipe.model.empty() && !o.recipe.is_deep(), {"--depth", "--inducing", "--batch"},
+         text("is for a deep GP, but the model is ", o.recipe.model));
+  forbid(!o.recipe.uses_neighbours(), {"--neighbours"},
+         text("is for --model neighbours, but the model is ", o.recipe.model));
   forbid(!o.test.empty(), {"--holdout"}, "has no effect with --test; give one of them");
   forbid(o.predict.empty(), {"--output"}, "names the file for predictions; add --predict FILE");
   forbid(app.count("--header") > 0, {"--no-header"}, "contradicts --header; give one of them");
@@ -208,6 +215,7 @@ std::variant<Options, int> parse_options(int argc, char** argv) {
   declare(Flags(app), options);
   try {
     app.parse(argc, argv);
+    if (options.recipe.model.empty() && options.recipe.neighbours) options.recipe.model = "neighbours";
     check_together(app, options);
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);

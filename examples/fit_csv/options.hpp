@@ -14,13 +14,15 @@ namespace gpstack::examples {
 /// A model in words, spelled as in a model file. What is empty is still to be chosen.
 struct Recipe {
   std::string model{};
-  std::string kernel{"rbf"};
-  std::string mean{"constant"};
+  std::string kernel{};
+  std::string mean{};
   std::string likelihood{};
   std::optional<std::ptrdiff_t> depth{};
   std::optional<std::ptrdiff_t> inducing{};
+  std::optional<std::ptrdiff_t> neighbours{};
 
   bool is_deep() const { return model == "deep"; }
+  bool uses_neighbours() const { return model == "neighbours"; }
   bool classifies() const { return likelihood == "bernoulli" || likelihood == "softmax"; }
 };
 

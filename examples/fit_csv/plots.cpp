@@ -31,11 +31,15 @@ class Painter {
       : model_(model), gp_(model.gp), fitted_(fitted), scored_(scored), shown_(scored.at_most(2000)), level_(level) {}
 
   Figure paint() const {
-    const Index targets = std::min<Index>(scored_.y.cols(), 40);
+    // A coregion kernel has no values between its categories.
+    const bool maps = model_.recipe.uses_neighbours() && is_numeric(2) && !model_.recipe.classifies() &&
+                      model_.recipe.kernel.find("coregion") == std::string::npos;
+    const Index rows_each = maps ? 2 : 1;
+    const Index targets = std::min<Index>(scored_.y.cols(), 40 / rows_each);
     const bool one_input = is_numeric(1);
-    Figure figure({.rows = static_cast<std::size_t>(targets),
+    Figure figure({.rows = static_cast<std::size_t>(targets * rows_each),
                    .columns = one_input ? 1U : 2U,
-                   .panel_width = one_input ? 820.0 : 480.0,
+                   .panel_width = one_input ? 820.0 : (maps ? 580.0 : 480.0),
                    .panel_height = 420});
     std::size_t next = 0;
     const auto panel = [&]() -> Panel& { return figure.panel(next++); };
@@ -62,7 +66,13 @@ class Painter {
       const Matrix upper = gp_.cdf(shown_.x, shown_.y);
       Matrix lower = upper;
       if (model_.recipe.likelihood == "poisson") lower -= Matrix(gp_.log_density(shown_.x, shown_.y).array().exp());
+      const Map map = maps ? map_of(targets > 4 ? 64 : 160) : Map{};
       for (Index t = 0; t < targets; ++t) {
+        if (maps) {
+          draw_map(panel().title("Mean"), map, column(map.prediction.mean, t), axis_of(target(t)));
+          draw_map(panel().title("Standard deviation"), map, column(map.prediction.variance, t).cwiseSqrt(),
+                   {"deviation of " + target(t).name});
+        }
         against_observed(panel(), t, mean, interval);
         calibration(panel(), column(lower, t), column(upper, t));
       }
@@ -81,13 +91,30 @@ class Painter {
   }
 
   /// Even steps over an input and a little beyond.
-  Vector grid(Index j, Index count) const {
+  Vector grid(Index j, Index count, double beyond = 0.05) const {
     Vector all(fitted_.size() + scored_.size());
     all.tail(scored_.size()) = scored_.x.col(j);
     if (fitted_.size() > 0) all.head(fitted_.size()) = fitted_.x.col(j);
     const double span = all.maxCoeff() - all.minCoeff();
-    const double margin = 0.05 * (span > 0 ? span : std::max(1.0, std::abs(all(0))));
+    const double margin = span > 0 ? beyond * span : 0.05 * std::max(1.0, std::abs(all(0)));
     return Vector::LinSpaced(count, all.minCoeff() - margin, all.maxCoeff() + margin);
+  }
+
+  /// Predictions on a square grid over two inputs.
+  struct Map {
+    Vector across{};
+    Vector up{};
+    Prediction prediction{};
+  };
+  Map map_of(Index side, double beyond = 0) const {
+    Map map{grid(0, side, beyond), grid(1, side, beyond)};
+    Matrix cells(side * side, 2);
+    for (Index i = 0; i < cells.rows(); ++i) cells.row(i) << map.across(i % side), map.up(i / side);
+    map.prediction = gp_.predict(cells);
+    return map;
+  }
+  void draw_map(Panel& panel, const Map& map, const Vector& values, Axis colours) const {
+    panel.x_axis(axis_of(input(0))).y_axis(axis_of(input(1))).heat_map(map.across, map.up, values, std::move(colours));
   }
 
   void curve(Panel& panel, Index t, const Curves& curves) const {
@@ -160,15 +187,10 @@ class Painter {
   }
 
   void probability_map(Panel& panel, Index t) const {
-    constexpr Index side = 48;
-    const Vector across = grid(0, side);
-    const Vector up = grid(1, side);
-    Matrix cells(side * side, 2);
-    for (Index i = 0; i < cells.rows(); ++i) cells.row(i) << across(i % side), up(i / side);
+    const Map map = map_of(model_.recipe.uses_neighbours() ? 160 : 48, 0.05);
     const Rows rows = (fitted_.size() > 0 ? fitted_ : scored_).at_most(1000);
-    panel.title("Predicted probability").x_axis(axis_of(input(0))).y_axis(axis_of(input(1)));
-    panel.heat_map(across, up, column(gp_.predict(cells).mean, t),
-                   {.label = text(target(t).name, " = ", target(t).categories[1]), .min = 0, .max = 1});
+    draw_map(panel.title("Predicted probability"), map, column(map.prediction.mean, t),
+             {.label = text(target(t).name, " = ", target(t).categories[1]), .min = 0, .max = 1});
     panel.scatter_classes(column(rows.x, 0), column(rows.x, 1), column(rows.y, t), target(t).categories);
   }
 

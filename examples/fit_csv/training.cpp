@@ -57,21 +57,30 @@ void check_classes(const Recipe& recipe, const std::vector<Variable>& targets) {
 
 /// Empty if nothing does.
 std::string what_rules_out_exact(const Recipe& recipe, std::size_t targets) {
+  const std::string_view name = recipe.uses_neighbours() ? "a nearest-neighbour GP" : "an exact GP";
   if (!is_one_of(recipe.likelihood, {"gaussian", "warped_gaussian", "student_t", "bernoulli", "poisson"})) {
-    return text("an exact GP cannot take the ", recipe.likelihood, " likelihood");
+    return text(name, " cannot take the ", recipe.likelihood, " likelihood");
   }
   if (targets == 1 || recipe.likelihood == "gaussian") return {};
-  return text("an exact GP takes only one target with the ", recipe.likelihood, " likelihood");
+  return text(name, " takes only one target with the ", recipe.likelihood, " likelihood");
 }
 
 }  // namespace
 
+Recipe with_usual_parts(Recipe recipe, bool is_plane) {
+  // A map has smooth and rough detail, often a trend, and often a grain. docs/maps.md compares other choices.
+  const std::string for_maps = is_plane ? "sheared(matern52 + matern12)" : "matern32 + matern12";
+  if (recipe.kernel.empty()) recipe.kernel = recipe.uses_neighbours() ? for_maps : "rbf";
+  if (recipe.mean.empty()) recipe.mean = recipe.uses_neighbours() ? "linear" : "constant";
+  return recipe;
+}
+
 Recipe choose_recipe(const Options& options, const Encoding& encoding, Index rows, Console& console) {
-  Recipe recipe = options.recipe;
+  Recipe recipe = with_usual_parts(options.recipe, encoding.inputs().size() == 2 && encoding.features().size() == 2);
   if (recipe.likelihood.empty()) recipe.likelihood = likelihood_for(encoding.targets());
   check_classes(recipe, encoding.targets());
   std::string obstacle = what_rules_out_exact(recipe, encoding.targets().size());
-  if (recipe.model == "exact" && !obstacle.empty()) {
+  if (!recipe.model.empty() && !recipe.is_deep() && !obstacle.empty()) {
     fail("--model: ", obstacle, "; give --model deep --depth 1, which is a sparse variational GP");
   }
 
@@ -90,7 +99,10 @@ Recipe choose_recipe(const Options& options, const Encoding& encoding, Index row
       why = obstacle;
     }
     console.note(text("chose ", recipe.is_deep() ? "a deep GP" : "an exact GP", recipe.depth ? " of depth 1" : "",
-                      ", since ", why, "; ", recipe.depth ? "--depth" : "--model", " overrules this"));
+                      ", since ", why, "; ", recipe.depth ? "--depth" : "--model", " overrules this",
+                      !small && encoding.features().size() <= 3
+                          ? ", and --model neighbours holds finer detail in so few inputs"
+                          : ""));
   }
   if (recipe.is_deep() && !recipe.depth) recipe.depth = 2;
   return recipe;
@@ -98,12 +110,15 @@ Recipe choose_recipe(const Options& options, const Encoding& encoding, Index row
 
 AnyModel make_gp(const Recipe& recipe, Index classes) {
   const DeepOptions layers{.depth = recipe.depth.value_or(2), .inducing = recipe.inducing};
-  return make_model({recipe.model, recipe.kernel, recipe.mean, recipe.likelihood, layers, classes});
+  ModelRecipe whole{recipe.model, recipe.kernel, recipe.mean, recipe.likelihood, layers, classes};
+  if (recipe.neighbours) whole.neighbours.neighbours = *recipe.neighbours;
+  return make_model(whole);
 }
 
 std::string in_words(const Recipe& recipe) {
-  return text(recipe.model, " GP (", recipe.depth ? text("depth ", *recipe.depth, ", ") : "", "kernel ", recipe.kernel,
-              ", ", recipe.mean, " mean, ", recipe.likelihood, " likelihood)");
+  return text(recipe.uses_neighbours() ? "nearest-neighbour" : recipe.model, " GP (",
+              recipe.depth ? text("depth ", *recipe.depth, ", ") : "", "kernel ", recipe.kernel, ", ", recipe.mean,
+              " mean, ", recipe.likelihood, " likelihood)");
 }
 
 FitOptions fit_options_of(const Options& options) {

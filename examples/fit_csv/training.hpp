@@ -9,6 +9,9 @@
 
 namespace gpstack::examples {
 
+/// Fills in the kernel and the mean if they are empty. A plane is two numeric inputs.
+Recipe with_usual_parts(Recipe recipe, bool is_plane = false);
+
 /// Fills in what the options leave open, and says why. `rows` counts those to be fitted.
 Recipe choose_recipe(const Options& options, const Encoding& encoding, Index rows, Console& console);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <unordered_map>
 
@@ -136,10 +137,12 @@ std::string draw_curve(const Mark& mark, const Frame& frame) {
   return svg::path(commands, paint(mark, band ? 0.22 : 1));
 }
 
+/// The cells of one shade make one path, which keeps a map of many cells small.
 std::string draw_heat_map(const Mark& mark, const Frame& frame) {
+  constexpr double last_shade = 127;
   const std::vector<double> xs = cell_edges(mark.x, frame.x.scale());
   const std::vector<double> ys = cell_edges(mark.y, frame.y.scale());
-  std::string out = "<g shape-rendering='crispEdges'>\n";
+  std::map<double, std::string> shades;
   for (std::size_t j = 0; j < mark.y.size(); ++j) {
     for (std::size_t i = 0; i < mark.x.size(); ++i) {
       const double value = mark.z[(j * mark.x.size()) + i];
@@ -147,10 +150,14 @@ std::string draw_heat_map(const Mark& mark, const Frame& frame) {
       const double left = frame.across(xs[i]);
       const double top = frame.down(ys[j + 1]);
       // Cells overlap a little, so that rounding leaves no seams.
-      out += svg::rectangle({left, top, frame.across(xs[i + 1]) - left + 0.3, frame.down(ys[j]) - top + 0.3},
-                            text("fill='", svg::ramp(frame.colours.fraction(value)), "'"));
+      const double width = frame.across(xs[i + 1]) - left + 0.3;
+      shades[std::round(last_shade * std::clamp(frame.colours.fraction(value), 0.0, 1.0))] +=
+          text('M', point(left, top), 'h', svg::number(width), 'v', svg::number(frame.down(ys[j]) - top + 0.3), 'h',
+               svg::number(-width), 'z');
     }
   }
+  std::string out = "<g shape-rendering='crispEdges'>\n";
+  for (const auto& [shade, cells] : shades) out += svg::path(cells, text("fill='", svg::ramp(shade / last_shade), "'"));
   return out + "</g>\n";
 }
 

@@ -40,6 +40,12 @@ run own_kernel
 after rmse 0 0.1
 drew 'even functions'
 
+# The field's own deviation is above 2, and the noise is 0.2.
+run map_with_gaps
+after rmse 0.2 1
+after coverage 0.9 0.99
+drew 'Standard deviation'
+
 run bayesian_optimisation Branin
 after 'median gap to the minimum is' -1e-9 0.01
 

@@ -53,6 +53,17 @@ table a,b,y 100 'print a, b, sin(2 * a) + 0.1 * e' >sine.csv
 table y,b,a 300 'print sin(2 * a) + 0.1 * e, b, a' >test.csv
 printf 'id,b,a\n=1+1,1,0.7854\nsecond,1,NA\nfar,1,50\n' >new.csv
 
+# A map with a slanted grain. The noise is 0.1.
+table 'east,north,<height>' 900 'print a, b, sin(4 * (a - b)) + a + 0.1 * e' >map.csv
+run 0 map.csv --model neighbours --json --plot map.svg --save map.npz
+between "$(member rmse)" 0.08 0.13
+has out '"kernel": "sheared(matern52 + matern12)", "mean": "linear"'
+has map.svg 'deviation of &lt;height&gt;'
+run 0 map.csv --load map.npz --json
+has out '"model": "neighbours"'
+run 0 sine.csv --neighbours 5 --inputs a
+has out 'nearest-neighbour GP (kernel matern32 + matern12'
+
 # Scores. The noise is 0.1, so at best the rmse is 0.1, the log likelihood 0.88 and the crps 0.056.
 run 0 sine.csv --test test.csv --json --plot fit.svg
 one_object
@@ -225,6 +236,9 @@ has out --likelihood
 
 # Mistakes: 2 for the command line, 1 for the rest.
 refused 2 --colour sine.csv --colour red
+refused 2 'is for --model neighbours' sine.csv --model exact --neighbours 5
+refused 2 'is for a deep GP' sine.csv --neighbours 5 --depth 2
+refused 1 'nearest-neighbour GP cannot' sine.csv --model neighbours --likelihood heteroscedastic
 refused 2 'exact|deep' sine.csv --model shallow
 refused 2 '--depth is "0"' sine.csv --depth 0
 refused 2 '--holdout is "nan"' sine.csv --holdout nan
