@@ -6,7 +6,7 @@ order='
   mpi                   -> inference/variational
   io                    -> text
   text                  -> models
-  models                -> predict inference/evidence inference/latent inference/neighbours
+  models                -> predict inference/evidence inference/latent inference/neighbours inference/series
   inference/latent      -> inference/variational
   inference/variational -> inference/diagnosis
   inference/evidence    -> inference/diagnosis
@@ -14,6 +14,7 @@ order='
   inference/search      -> inference/exact
   inference/exact       -> inference/regression
   inference/neighbours  -> inference/regression
+  inference/series      -> inference/regression
   inference/regression  -> inference/common
   predict               -> inference/common
   inference/common      -> kernels means likelihoods optimize

@@ -9,6 +9,7 @@
 #include "gpstack/inference/exact/cholesky.hpp"
 #include "gpstack/inference/latent/verbs.hpp"
 #include "gpstack/inference/neighbours/vecchia.hpp"
+#include "gpstack/inference/series/kalman.hpp"
 #include "gpstack/inference/variational/posterior.hpp"
 #include "gpstack/inference/variational/verbs.hpp"
 #include "gpstack/models/instantiations.hpp"
@@ -24,6 +25,11 @@
 #define GPSTACK_INSTANTIATE_NEIGHBOURS()                                            \
   namespace gpstack::detail {                                                       \
   template std::shared_ptr<const Solver> neighbour_solver(const NeighbourOptions&); \
+  }
+
+#define GPSTACK_INSTANTIATE_SERIES()                      \
+  namespace gpstack::detail {                             \
+  template std::shared_ptr<const Solver> series_solver(); \
   }
 
 #define GPSTACK_INSTANTIATE_VERBS()  \
@@ -43,4 +49,5 @@
   }
 
 #define GPSTACK_INSTANTIATE_PARTS(...) \
-  GPSTACK_INSTANTIATE_VERBS() GPSTACK_INSTANTIATE_BUILT_INS() GPSTACK_INSTANTIATE_NEIGHBOURS()
+  GPSTACK_INSTANTIATE_VERBS()          \
+  GPSTACK_INSTANTIATE_BUILT_INS() GPSTACK_INSTANTIATE_NEIGHBOURS() GPSTACK_INSTANTIATE_SERIES()

@@ -1,5 +1,5 @@
-// gpstack: exact, nearest-neighbour and deep Gaussian processes. Files (io.hpp), models from text (runtime.hpp), MPI
-// (mpi.hpp) and tools.hpp are opt-in.
+// gpstack: exact, series, nearest-neighbour and deep Gaussian processes. Files (io.hpp), models from text
+// (runtime.hpp), MPI (mpi.hpp) and tools.hpp are opt-in.
 #pragma once
 
 #include "gpstack/inference/common/check_gradients.hpp"
@@ -15,3 +15,4 @@
 #include "gpstack/models/neighbour_gp.hpp"
 #include "gpstack/models/predictor.hpp"
 #include "gpstack/models/progress_bar.hpp"
+#include "gpstack/models/series_gp.hpp"

@@ -20,7 +20,7 @@ using Metadata = std::map<std::string, std::string>;
 
 struct FileInfo {
   Index version{};
-  /// "exact", "neighbours", "deep" or "latent".
+  /// "exact", "series", "neighbours", "deep" or "latent".
   std::string model{};
   /// One for each layer, as `parse_kernel` reads them. A model without layers has one.
   std::vector<std::string> kernels{};
@@ -72,7 +72,7 @@ inline FileInfo read_info(const Archive& archive, const SectionReader& in) {
   info.model = in.string("model");
   const bool is_regression = std::ranges::find(solver_names, info.model) != solver_names.end();
   if (!is_regression && info.model != "deep" && info.model != "latent") {
-    in.refuse("model", "holds ", excerpt(info.model), ", but must be exact, neighbours, deep or latent");
+    in.refuse("model", "holds ", excerpt(info.model), ", but must be exact, series, neighbours, deep or latent");
   }
   info.kernels = is_regression ? std::vector{in.string("kernel")} : layer_kernels(in);
   info.depth = std::ssize(info.kernels);

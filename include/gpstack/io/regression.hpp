@@ -72,8 +72,9 @@ inline Group::Member read_member(RegressionSpec spec, const std::shared_ptr<cons
   return Regression::on_rows(std::move(spec), data, std::move(factorised));
 }
 
-inline void write_inference(const Regression& model, const SectionWriter& out) {
-  write_data(model.data("save"), out.enter("data"));
+inline void write_inference(const Regression& held, const SectionWriter& out) {
+  const Regression model = held.settled();
+  write_data(*model.data("save"), out.enter("data"));
   out.put("precision", model.spec().solver->precision());
   const bool separate = !model.spec().columns.empty();
   for (const auto& [part, description] : separate ? model.spec().structure() : Structure{}) out.put(part, description);
@@ -111,10 +112,10 @@ inline Regression read_inference(const Regression& receiver, const SectionReader
   const RegressionSpec& types = receiver.spec();
   const ExactOptions options{static_cast<Outputs>(read_choice(in, "outputs", output_names)),
                              static_cast<Approximation>(read_choice(in, "approximation", approximation_names))};
+  if (options.outputs == Outputs::correlated && !types.solver->is_dense())
+    in.refuse("outputs", "holds 'correlated', which only an exact model takes");
   const RegressionSpec blank(types.correlated() != nullptr ? types.correlated()->base() : types.kernel, types.head,
                              read_solver(*types.solver, in), options);
-  if (options.outputs == Outputs::correlated && !blank.solver->is_exact())
-    in.refuse("outputs", "holds 'correlated', which only an exact model takes");
   check_structure(blank, in);
   const std::shared_ptr<const Data> data = read_data(in.enter("data"), blank.head.takes_gaps);
   const bool separate = options.outputs == Outputs::separate;

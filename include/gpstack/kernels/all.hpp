@@ -11,6 +11,7 @@
 #include "gpstack/kernels/matern.hpp"
 #include "gpstack/kernels/network.hpp"
 #include "gpstack/kernels/on.hpp"
+#include "gpstack/kernels/oscillator.hpp"
 #include "gpstack/kernels/periodic.hpp"
 #include "gpstack/kernels/polynomial.hpp"
 #include "gpstack/kernels/rational_quadratic.hpp"
@@ -26,8 +27,10 @@
   X(Matern12) \
   X(Matern32) \
   X(Matern52) \
+  X(Matern72) \
   X(RationalQuadratic) \
   X(Periodic) \
+  X(Oscillator) \
   X(Linear) \
   X(Polynomial) \
   X(Constant) \

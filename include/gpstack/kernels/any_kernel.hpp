@@ -93,8 +93,12 @@ class AnyKernel {
     }
   }
 
-  void visit(const Visitor& visitor) { held_->visit(visitor); }
-  void initialize(const KernelStart& start) { held_->initialize(start); }
+  void visit(const Visitor& visitor) { held_->visit(narrowed_ ? visitor.on({0}) : visitor); }
+  void initialize(const KernelStart& start) {
+    narrowed_ = start.first_column_only && start.columns() > 1 && traits().form == KernelTraits::Form::basic;
+    if (narrowed_) return held_->initialize(start.on({0}));
+    held_->initialize(start);
+  }
   std::string describe() const { return held_->describe(); }
   Index feature_count() const { return held_->feature_count(); }
   AnyKernel for_hidden_inputs() const { return held_->for_hidden_inputs(); }
@@ -105,7 +109,7 @@ class AnyKernel {
   template <Precision T>
   void features(View<const double> x, View<T> f, Scratch& scratch) const {
     const Scratch::Frame frame(scratch);
-    passes<T>().features(x, f, scratch);
+    passes<T>().features(read(x), f, scratch);
   }
   template <Precision T>
   void tile(std::type_identity_t<Pair<T>> pair, View<T> k, Scratch& scratch) const {
@@ -121,7 +125,7 @@ class AnyKernel {
   void features_backward(View<const double> x, View<const T> f, ConstView<T> df, View<double> dx, Gradient gradient,
                          Scratch& scratch) const {
     const Scratch::Frame frame(scratch);
-    passes<T>().features_backward(x, f, df, dx, gradient, scratch);
+    passes<T>().features_backward(read(x), f, df, read(dx), gradient, scratch);
   }
   template <Precision T>
   void tile_backward(Pair<T> pair, ConstView<T> dk, std::type_identity_t<PairAdjoint<T>> adjoint, Gradient gradient,
@@ -140,8 +144,14 @@ class AnyKernel {
   const detail::KernelPasses<T>& passes() const {
     return *held_;
   }
+  template <class T>
+  View<T> read(View<T> x) const {
+    return narrowed_ && x ? x.col_range(0, 1) : x;
+  }
 
   detail::Erased<detail::KernelInterface> held_;
+  /// Whether the kernel inside is shown column 0 alone.
+  bool narrowed_{};
 };
 
 namespace detail {

@@ -14,7 +14,11 @@ struct Featureless {
   Parameter variance{};
 
   void visit(const Visitor& visitor) { visitor("variance", variance, role::variance); }
-  static KernelTraits traits() { return {.stationary = true, .derivatives = Shared ? KernelTraits::smooth : 0}; }
+  static KernelTraits traits() {
+    return {.stationary = true,
+            .derivatives = Shared ? KernelTraits::smooth : 0,
+            .process = Shared ? KernelTraits::Process::constant : KernelTraits::Process::white};
+  }
   static std::string describe() { return Shared ? "constant" : "white"; }
   void initialize(const KernelStart& start) { start.start_variance(variance); }
   static Index feature_count() { return 0; }

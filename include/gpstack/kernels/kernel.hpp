@@ -36,9 +36,24 @@ struct KernelStart {
   std::uint64_t seed{};
   /// The start of this kernel's parameter names, for messages.
   std::string path{"kernel."};
+  /// Whether a basic kernel that no `on` encloses reads column 0 alone, as in a series. `AnyKernel` sees to it.
+  bool first_column_only{};
 
   Index columns() const { return scales.size(); }
   std::string name(std::string_view parameter) const { return detail::text(path, parameter); }
+  /// The start for a kernel that reads these columns.
+  KernelStart on(const std::vector<Index>& chosen) const {
+    KernelStart start = *this;
+    start.first_column_only = false;
+    detail::resize(start.inputs, inputs.rows(), std::ssize(chosen));
+    start.scales = Scales::standard(std::ssize(chosen));
+    for (Index d = 0; const Index column : chosen) {
+      if (inputs.rows() > 0) view(start.inputs).col_range(d, 1).assign(view(inputs).col_range(column, 1));
+      start.scales.centre(d) = scales.centre(column);
+      start.scales.spread(d++) = scales.spread(column);
+    }
+    return start;
+  }
 
   /// Starts the parameter that multiplies a kernel whose k(x, x) is otherwise about `typical`.
   void start_variance(Parameter& parameter, double typical = 1) const {
@@ -54,6 +69,9 @@ struct KernelStart {
 struct KernelTraits {
   /// How it is made from its `operands()`. A basic kernel has none.
   enum class Form : std::uint8_t { basic, sum, product, selection, warp, shear };
+  /// The process that a basic kernel describes along one column, if that has a state-space form and is no Matérn one.
+  /// Its parameters then have the names and meanings of the built-in kernel of that name.
+  enum class Process : std::uint8_t { other, constant, white, linear, oscillator, periodic };
   static constexpr int smooth = std::numeric_limits<int>::max();
 
   /// k(a, b) depends on a − b alone.
@@ -66,6 +84,7 @@ struct KernelTraits {
   Form form{Form::basic};
   /// The columns that a selection passes on.
   std::vector<Index> columns{};
+  Process process{Process::other};
 };
 
 /// Two sets of features, with a point in each row. Entry (i, j) of their tile is k(aᵢ, bⱼ).

@@ -17,7 +17,9 @@ struct Linear {
   Index columns{};
 
   void visit(const Visitor& visitor) { visitor("variance", variance, role::variance); }
-  static KernelTraits traits() { return {.derivatives = KernelTraits::smooth}; }
+  static KernelTraits traits() {
+    return {.derivatives = KernelTraits::smooth, .process = KernelTraits::Process::linear};
+  }
   static std::string describe() { return "linear"; }
   void initialize(const KernelStart& start) {
     columns = start.columns();

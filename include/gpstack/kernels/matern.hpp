@@ -1,6 +1,7 @@
-// The Matérn kernels, for functions with no, one or two derivatives.
+// The Matérn kernels, for functions with up to three derivatives.
 #pragma once
 
+#include <array>
 #include <limits>
 #include <string_view>
 
@@ -12,7 +13,7 @@ namespace detail {
 /// With ν = Order / 2 and s = √(2ν r²), φ = p(s) exp(−s) for a polynomial p.
 template <int Order>
 struct MaternProfile {
-  static constexpr std::string_view name = Order == 1 ? "matern12" : (Order == 3 ? "matern32" : "matern52");
+  static constexpr std::string_view name = std::array{"matern12", "matern32", "matern52", "matern72"}[Order / 2];
   static constexpr double order = Order / 2.0;
   static constexpr int derivatives = Order / 2;
 
@@ -33,8 +34,10 @@ struct MaternProfile {
       return value * T{-0.5} / max(s, least);
     } else if constexpr (Order == 3) {
       return exp(s * -1.0F) * T{-1.5};
-    } else {
+    } else if constexpr (Order == 5) {
       return exp(s * -1.0F) * (s + T{1}) * (T{-5} / 6);
+    } else {
+      return exp(s * -1.0F) * fma(s + T{3}, s, T{3}) * (T{-7} / 30);
     }
   }
 
@@ -51,8 +54,10 @@ struct MaternProfile {
       return T{1};
     } else if constexpr (Order == 3) {
       return s + T{1};
-    } else {
+    } else if constexpr (Order == 5) {
       return fma(fma(s, T{1} / 3, T{1}), s, T{1});
+    } else {
+      return fma(fma(fma(s, T{1} / 15, T{2} / 5), s, T{1}), s, T{1});
     }
   }
 };
@@ -65,5 +70,7 @@ using Matern12 = Stationary<detail::MaternProfile<1>>;
 using Matern32 = Stationary<detail::MaternProfile<3>>;
 /// k = variance · (1 + √5 r + 5 r² / 3) exp(−√5 r)
 using Matern52 = Stationary<detail::MaternProfile<5>>;
+/// k = variance · (1 + √7 r + 14 r² / 5 + 7√7 r³ / 15) exp(−√7 r)
+using Matern72 = Stationary<detail::MaternProfile<7>>;
 
 }  // namespace gpstack

@@ -31,15 +31,7 @@ class On {
   }
   void initialize(const KernelStart& start) {
     check_columns(start);
-    KernelStart chosen = start;
-    detail::resize(chosen.inputs, start.inputs.rows(), width());
-    select(view(start.inputs), view(chosen.inputs));
-    chosen.scales = Scales::standard(width());
-    for (Index d = 0; d < width(); ++d) {
-      chosen.scales.centre(d) = start.scales.centre(column(d));
-      chosen.scales.spread(d) = start.scales.spread(column(d));
-    }
-    kernel_.initialize(chosen);
+    kernel_.initialize(start.on(columns_));
   }
   Index feature_count() const { return kernel_.feature_count(); }
   AnyKernel for_hidden_inputs() const { return kernel_.for_hidden_inputs(); }

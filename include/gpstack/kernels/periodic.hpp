@@ -27,7 +27,9 @@ struct Periodic {
     visitor("period", period, role::period);
     visitor("origin", origin, role::origin);
   }
-  static KernelTraits traits() { return {.stationary = true, .derivatives = KernelTraits::smooth}; }
+  static KernelTraits traits() {
+    return {.stationary = true, .derivatives = KernelTraits::smooth, .process = KernelTraits::Process::periodic};
+  }
   static std::string describe() { return "periodic"; }
   void initialize(const KernelStart& start) {
     const Index columns = start.columns();
@@ -38,14 +40,7 @@ struct Periodic {
     const double factor = period.is_given() ? std::sqrt(detail::duplicate_factor(start.twin)) : 1;
     lengthscale.start_at(Matrix::Constant(columns, 1, factor * std::sqrt(static_cast<double>(columns))));
     lengthscale.measure_in(1);
-    if (!period.is_set()) {
-      Matrix guess(columns, 1);
-      for (Index d = 0; d < columns; ++d) {
-        guess(d) = 1 / detail::frequency_of_rank(detail::spectral_peaks(start, d), start.twin, start.scales.spread(d));
-      }
-      period.start_at(guess);
-    }
-    period.measure_in(start.scales.spread);
+    detail::start_period(period, start);
     origin.mutable_value() = Matrix(start.scales.centre);
   }
   Index feature_count() const { return 2 * origin.size(); }

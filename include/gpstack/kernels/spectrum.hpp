@@ -157,4 +157,14 @@ inline double frequency_of_rank(const std::vector<double>& peaks, Index rank, do
   return rank < std::ssize(peaks) ? peaks[to_size(rank)] : static_cast<double>(rank + 1) / spread;
 }
 
+/// Starts each column's period at a peak of its spectrum. Identical terms of a sum take the peaks in turn.
+inline void start_period(Parameter& period, const KernelStart& start) {
+  period.measure_in(start.scales.spread);
+  if (period.is_set()) return;
+  Matrix guess(start.columns(), 1);
+  for (Index d = 0; d < start.columns(); ++d)
+    guess(d) = 1 / frequency_of_rank(spectral_peaks(start, d), start.twin, start.scales.spread(d));
+  period.start_at(guess);
+}
+
 }  // namespace gpstack::detail

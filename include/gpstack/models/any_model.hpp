@@ -26,7 +26,7 @@ class AnyModel : public Model<detail::AnyLikelihood> {
   AnyModel(const M& model) : held_(detail::Access::held(model)) {}
   explicit AnyModel(detail::AnyInference from) : held_(std::move(from)) {}
 
-  /// "exact", "neighbours", "deep" or "latent".
+  /// "exact", "series", "neighbours", "deep" or "latent".
   std::string kind() const { return spec().structure().front().second; }
 
   /// For any but a latent model.
@@ -45,13 +45,13 @@ class AnyModel : public Model<detail::AnyLikelihood> {
   /// These are for a model that keeps its rows.
   template <Dense X, Targets Y>
   FitReport condition(const X& x, const Y& y) {
-    return as<detail::Regression>("condition", "exact or neighbours").condition(data_of(x, y));
+    return as<detail::Regression>("condition", "exact, series or neighbours").condition(data_of(x, y));
   }
   template <Dense X, Targets Y>
   void add(const X& x, const Y& y) {
-    as<detail::Regression>("add", "exact or neighbours").add(data_of(x, y));
+    as<detail::Regression>("add", "exact, series or neighbours").add(data_of(x, y));
   }
-  void remove(Index row) { as<detail::Regression>("remove", "exact or neighbours").remove(row); }
+  void remove(Index row) { as<detail::Regression>("remove", "exact, series or neighbours").remove(row); }
 
   /// As in `LayeredModel`. A model without layers has one path, whatever is asked for.
   Index draws() const {

@@ -25,6 +25,7 @@
   GPSTACK_INSTANTIATE_PROFILE(prefix, T, MaternProfile<1>)                                                        \
   GPSTACK_INSTANTIATE_PROFILE(prefix, T, MaternProfile<3>)                                                        \
   GPSTACK_INSTANTIATE_PROFILE(prefix, T, MaternProfile<5>)                                                        \
+  GPSTACK_INSTANTIATE_PROFILE(prefix, T, MaternProfile<7>)                                                        \
   }
 
 #define GPSTACK_INSTANTIATE_PROFILE(prefix, T, P)                        \

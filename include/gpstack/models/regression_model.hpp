@@ -13,7 +13,7 @@
 
 namespace gpstack {
 
-/// What `ExactGP` and `NeighbourGP` have in common. They differ only in their solver.
+/// What `ExactGP`, `SeriesGP` and `NeighbourGP` have in common. They differ only in their solver.
 template <Kernel K, Likelihood L>
 class RegressionModel : public Model<L> {
  public:
@@ -53,9 +53,9 @@ class RegressionModel : public Model<L> {
   }
 
   /// The rows that the model holds.
-  Index rows() const { return this->is_ready() ? held_.data("rows").rows() : 0; }
-  Matrix training_inputs() const { return held_.data("training_inputs").x; }
-  Matrix training_targets() const { return held_.data("training_targets").y; }
+  Index rows() const { return held_.rows(); }
+  Matrix training_inputs() const { return held_.data("training_inputs")->x; }
+  Matrix training_targets() const { return held_.data("training_targets")->y; }
   /// What is on the diagonal beyond the noise, as a share of the prior variance.
   double jitter() const {
     double most = 0;

@@ -48,6 +48,9 @@ inline constexpr Role length{
     .sign = Role::Sign::positive, .about = Role::About::inputs, .lowest = 1e-6, .highest = 1e6};
 inline constexpr Role period{
     .sign = Role::Sign::positive, .about = Role::About::inputs, .lowest = 1e-6, .highest = 1e6, .period = true};
+/// The period of an oscillation that dies away, and so holds no phase across the data.
+inline constexpr Role damped_period{
+    .sign = Role::Sign::positive, .about = Role::About::inputs, .lowest = 1e-8, .highest = 1e6};
 inline constexpr Role frequency{.about = Role::About::inputs, .frequency = true};
 inline constexpr Role variance{
     .sign = Role::Sign::positive, .about = Role::About::outputs, .lowest = 1e-12, .highest = 1e30};

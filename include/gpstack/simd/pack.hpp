@@ -106,6 +106,17 @@ struct Pack<Isa, Count, std::integer_sequence<int, I...>> {
     return fma(biased - (rounder + bias), std::numbers::ln2_v<T>, s * (s * s).template log_series<0>());
   }
 
+  /// Writes cos πu and sin πu, for u ≥ 0. With n the whole number nearest u, they are (−1)ⁿ times those of π(u − n).
+  GPSTACK_INLINE friend void cos_sin_pi(const Pack& u, Pack& cosine, Pack& sine) {
+    const Pack clamped = min(u, rounder / 4);
+    const Pack shifted = clamped + rounder;
+    const Pack r = (clamped - (shifted - rounder)) * std::numbers::pi_v<T>;
+    const Pack sign = shifted.with_bits([](auto& bits) GPSTACK_INLINE { bits = (bits << sign_bit) | one_bits; });
+    const Pack square = r * r;
+    cosine = square.template alternating_series<0>(1.0) * sign;
+    sine = square.template alternating_series<1>(1.0) * (r * sign);
+  }
+
  private:
   static constexpr bool is_double = std::is_same_v<T, double>;
   static constexpr int fraction_bits = std::numeric_limits<T>::digits - 1;
@@ -114,6 +125,8 @@ struct Pack<Isa, Count, std::integer_sequence<int, I...>> {
   static constexpr T rounder = static_cast<T>(Bits<T>{3} << (fraction_bits - 1));
   static constexpr Bits<T> rounder_bits = std::bit_cast<Bits<T>>(rounder);
   static constexpr Bits<T> twice_bias = static_cast<Bits<T>>(2 * bias);
+  static constexpr Bits<T> one_bits = std::bit_cast<Bits<T>>(T{1});
+  static constexpr int sign_bit = 8 * sizeof(T) - 1;
 
   template <class... Registers>
   GPSTACK_INLINE explicit Pack(std::in_place_t, const Registers&... each) : registers{each...} {}
@@ -131,6 +144,15 @@ struct Pack<Isa, Count, std::integer_sequence<int, I...>> {
       return static_cast<T>(coefficient);
     } else {
       return fma(exp_series<K + 1>(coefficient / (K + 1)), *this, static_cast<T>(coefficient));
+    }
+  }
+  /// Σ (−u)ᵏ / (2k + K)!, likewise.
+  template <int K>
+  GPSTACK_INLINE Pack alternating_series(double coefficient) const {
+    if constexpr (K >= (is_double ? 20 : 12)) {
+      return static_cast<T>(coefficient);
+    } else {
+      return fma(alternating_series<K + 2>(-coefficient / ((K + 1) * (K + 2))), *this, static_cast<T>(coefficient));
     }
   }
   /// Σ 2 uᵏ / (2k + 1), likewise.

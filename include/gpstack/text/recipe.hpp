@@ -10,13 +10,14 @@
 #include "gpstack/models/any_model.hpp"
 #include "gpstack/models/instantiations.hpp"
 #include "gpstack/models/neighbour_gp.hpp"
+#include "gpstack/models/series_gp.hpp"
 #include "gpstack/text/kernel_parser.hpp"
 
 namespace gpstack {
 
 /// A model whose parts are chosen at run time. The names are those that models print and files hold.
 struct ModelRecipe {
-  /// "exact", "neighbours" or "deep".
+  /// "exact", "series", "neighbours" or "deep".
   std::string model{"exact"};
   /// An expression for `parse_kernel`.
   std::string kernel{"rbf"};
@@ -30,6 +31,8 @@ struct ModelRecipe {
   ExactOptions exact{};
   /// For a "neighbours" model.
   NeighbourOptions neighbours{};
+  /// For a "series" model.
+  SeriesOptions series{};
 };
 
 namespace detail {
@@ -69,10 +72,11 @@ Head head_named(std::string_view mean, std::string_view likelihood, Count classe
 
 /// The registry of solvers: a model with one of these names is a regression. The names stand apart, so that a file can
 /// be described without compiling any solver.
-inline constexpr std::array solver_names{std::string_view("exact"), std::string_view("neighbours")};
+inline constexpr std::array<std::string_view, 3> solver_names{"exact", "series", "neighbours"};
 template <Precision T>
 std::shared_ptr<const Solver> solver_named(std::string_view name, const NeighbourOptions& neighbours = {}) {
   if (name == "exact") return cholesky_solver<T>();
+  if (name == "series") return series_solver();
   if (name == "neighbours") return neighbour_solver(neighbours);
   return {};
 }
@@ -80,26 +84,27 @@ std::shared_ptr<const Solver> solver_named(std::string_view name, const Neighbou
 inline Regression regression_of(const AnyKernel& kernel, const Head& head, const std::shared_ptr<const Solver>& solver,
                                 const ExactOptions& options = {}) {
   if (!head.likelihood->traits().suits_a_solver()) {
-    fail(solver->is_exact() ? "an exact GP" : "a NeighbourGP", " cannot take the ", head.likelihood->describe(),
-         " likelihood; use a deep one of depth 1");
+    fail(solver->title(), " cannot take the ", head.likelihood->describe(), " likelihood; use a deep one of depth 1");
   }
   return {kernel, head, solver, options};
 }
 
 }  // namespace detail
 
-/// A model with no data. T is the precision of its inner arithmetic, but a "neighbours" model is always double.
-/// A mistake in the recipe is an `InputError`.
+/// A model with no data. T is the precision of its inner arithmetic, but a "series" or "neighbours" model is always
+/// double. A mistake in the recipe is an `InputError`.
 template <Precision T = double>
 AnyModel make_model(const ModelRecipe& recipe) {
   using namespace detail;
   const AnyKernel kernel = KernelParser<>(recipe.kernel).parse();
   const Head head = head_named(recipe.mean, recipe.likelihood, recipe.classes);
   if (auto solver = solver_named<T>(recipe.model, recipe.neighbours)) {
-    const ExactOptions options = recipe.model == "exact" ? recipe.exact : ExactOptions{recipe.neighbours.outputs};
+    const Outputs outputs = recipe.model == "series" ? recipe.series.outputs : recipe.neighbours.outputs;
+    const ExactOptions options = recipe.model == "exact" ? recipe.exact : ExactOptions{outputs};
     return AnyModel(regression_of(kernel, head, solver, options));
   }
-  if (recipe.model != "deep") fail("make_model: the model is \"", recipe.model, "\"; give exact, neighbours or deep");
+  if (recipe.model != "deep")
+    fail("make_model: the model is \"", recipe.model, "\"; give exact, series, neighbours or deep");
   return AnyModel(Variational(kernel, recipe.layers, head, layer_arithmetic<T>()));
 }
 

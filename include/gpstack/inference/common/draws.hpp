@@ -1,6 +1,8 @@
 // Joint draws from a kernel over many rows.
 #pragma once
 
+#include <vector>
+
 #include "gpstack/core/random.hpp"
 #include "gpstack/inference/common/covariance.hpp"
 
@@ -31,6 +33,13 @@ Matrix draw_residuals(const AnyKernel& kernel, ConstView<T> f, ConstView<T> v, I
     multiply<T>(rows, factor.panel(p), normals.view().row_range(0, factor.rows(p).end()));
     view(draws).row_range(factor.rows(p).first, rows.rows).assign(rows);
   });
+  return draws;
+}
+
+/// One matrix for each draw: the mean, plus as many columns of the deviations as it has.
+inline std::vector<Matrix> around(const Matrix& mean, const Matrix& deviations) {
+  std::vector<Matrix> draws(to_size(deviations.cols() / mean.cols()), mean);
+  for (Index s = 0; Matrix & draw : draws) view(draw).add(view(deviations).col_range(s++ * mean.cols(), mean.cols()));
   return draws;
 }
 

@@ -32,7 +32,8 @@ inline std::vector<AnyKernel> terms_of(const AnyKernel& kernel) {
 /// A whole kernel or one term of its sum, and which of the whole kernel's features are that term's.
 class Term {
  public:
-  Term(const AnyKernel& whole, std::optional<Index> index) : features{0, whole.feature_count()}, whole_(whole) {
+  Term(const AnyKernel& whole, std::optional<Index> index)
+      : features{0, whole.feature_count()}, number(index), whole_(whole) {
     if (!index) return;
     std::vector<AnyKernel> terms = terms_of(whole);
     if (*index < 0 || *index >= std::ssize(terms)) {
@@ -46,6 +47,8 @@ class Term {
   const AnyKernel& whole() const { return whole_; }
 
   Range features;
+  /// It is unset for the whole kernel.
+  std::optional<Index> number;
 
  private:
   const AnyKernel& whole_;

@@ -207,7 +207,8 @@ inline void check_enough_rows(const Head& head, const Data& data, Index paramete
   const bool very_few = values <= 2 * parameters && (!left_out || rows < 3 || error.root_mean_square > 0.01);
   if (very_few || (values < 4 * parameters && noiseless && error.typical > 0.05)) {
     warn(report, Warning::too_few_rows, rows, " rows are too few to settle ", parameters, " parameters, so the error ",
-         "bars are likely to be too narrow; average over them by fitting an ExactGP or a NeighbourGP with {.samples = "
+         "bars are likely to be too narrow; average over them by fitting an ExactGP, SeriesGP or NeighbourGP with "
+         "{.samples = "
          "16}, or add rows");
   } else if (noiseless && error.typical > std::max(0.02, 0.8 * error.root_mean_square)) {
     warn(report, Warning::memorised_noise, "the learned noise is near zero, yet rows are predicted from the others ",

@@ -22,9 +22,10 @@ struct Group {
   std::vector<Member> samples{};
 };
 
+struct AddedRows;
 struct PausedGroups;
 
-/// The `Inference` of an `ExactGP`. It is a template only so that its members can be compiled once, in
+/// The `Inference` of a `RegressionModel`. It is a template only so that its members can be compiled once, in
 /// `gpstack::compiled`.
 template <class Unused = void>
 class BasicRegression final : public Inference {
@@ -36,17 +37,18 @@ class BasicRegression final : public Inference {
 
   const RegressionSpec& spec() const override { return *spec_; }
   std::shared_ptr<const Posterior> posterior() const override { return posterior_; }
-  // These two throw as `ready` does.
+  // These two throw as `ready` does. After a filter's `add`, the groups hold only the latest rows until it is
+  // `settled`.
   const std::vector<Group>& groups(std::string_view verb) const {
     ready(verb);
     return groups_;
   }
-  const Data& data(std::string_view verb) const {
-    ready(verb);
-    return *data_;
-  }
+  std::shared_ptr<const Data> data(std::string_view verb) const;
+  Index rows() const;
+  /// The same model, with every group solved for all its rows.
+  BasicRegression settled() const;
 
-  // These are the verbs of `ExactGP`.
+  // These are the verbs of `RegressionModel`.
   void edit(FunctionRef<void(Spec&)> change) override;
   FitReport fit(Data rows, const FitOptions& options);
   FitReport condition(Data rows);
@@ -60,8 +62,17 @@ class BasicRegression final : public Inference {
                                std::unique_ptr<Solver> factorised = {});
 
  private:
+  static std::shared_ptr<const Posterior> posterior_of(const std::shared_ptr<const RegressionSpec>& spec,
+                                                       const std::vector<Group>& groups);
+  /// The model on these rows, which begin with those that its groups hold unless it has been continued.
+  BasicRegression extended_to(const std::shared_ptr<const Data>& all) const;
+  /// Takes the last of the added rows in constant time, or returns false.
+  bool continue_with(const std::shared_ptr<const AddedRows>& added);
+
   std::shared_ptr<const RegressionSpec> spec_;
   std::shared_ptr<const Data> data_;
+  /// The rows that follow `data_`, if a filter has continued over any.
+  std::shared_ptr<const AddedRows> added_;
   std::vector<Group> groups_;
   std::shared_ptr<const Posterior> posterior_;
   std::shared_ptr<const PausedGroups> paused_;

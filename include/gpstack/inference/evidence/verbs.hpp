@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "gpstack/inference/common/blend.hpp"
+#include "gpstack/inference/evidence/appended.hpp"
 #include "gpstack/inference/evidence/groups.hpp"
 #include "gpstack/inference/evidence/sampling.hpp"
 
@@ -20,18 +21,40 @@ BasicRegression<U>::BasicRegression(const AnyKernel& kernel, const Head& head,
 template <class U>
 BasicRegression<U>::BasicRegression(const RegressionSpec& like, std::shared_ptr<const Data> rows,
                                     std::vector<Group> groups)
-    : data_(std::move(rows)), groups_(std::move(groups)), posterior_(groups_.front().mode) {
+    : data_(std::move(rows)), groups_(std::move(groups)) {
   spec_ = like.options.outputs == Outputs::separate ? joined_spec(like, *data_, groups_) : groups_.front().mode->parts;
+  posterior_ = posterior_of(spec_, groups_);
+}
+
+template <class U>
+std::shared_ptr<const Posterior> BasicRegression<U>::posterior_of(const std::shared_ptr<const RegressionSpec>& spec,
+                                                                  const std::vector<Group>& groups) {
   std::size_t components = 0;
-  for (const Group& group : groups_) components = std::max(components, group.samples.size());
-  if (components == 0 && spec_->columns.empty()) return;
+  for (const Group& group : groups) components = std::max(components, group.samples.size());
+  if (components == 0 && spec->columns.empty()) return groups.front().mode;
   BlendedPosterior::Members members;
-  for (const Group& group : groups_) {
+  for (const Group& group : groups) {
     // A group without draws is its mode in every component.
     auto& own = members.emplace_back(std::max<std::size_t>(components, 1), group.mode);
     std::copy(group.samples.begin(), group.samples.end(), own.begin());
   }
-  posterior_ = std::make_shared<BlendedPosterior>(spec_, std::move(members));
+  return std::make_shared<BlendedPosterior>(spec, std::move(members));
+}
+
+template <class U>
+std::shared_ptr<const Data> BasicRegression<U>::data(std::string_view verb) const {
+  ready(verb);
+  return added_ ? std::make_shared<const Data>(joined_rows(*data_, *added_)) : data_;
+}
+
+template <class U>
+Index BasicRegression<U>::rows() const {
+  return (data_ ? data_->rows() : 0) + (added_ ? added_->total : 0);
+}
+
+template <class U>
+BasicRegression<U> BasicRegression<U>::settled() const {
+  return added_ ? extended_to(std::make_shared<const Data>(joined_rows(*data_, *added_))) : *this;
 }
 
 template <class U>
@@ -56,14 +79,15 @@ void BasicRegression<U>::edit(FunctionRef<void(Spec&)> change) {
   ParameterList(*next).check();
   if (!posterior_) return void(spec_ = next);
   std::vector<Group> groups;
-  for (const Group& old : groups_) {
+  const std::shared_ptr<const Data> all = data("set");
+  for (const auto& part : split_rows(*spec_, all)) {
     RegressionSpec spec = next->columns.empty() ? *next : next->columns[groups.size()];
     spec.learned = spec.learned || next->learned;
-    spec.head.check_targets(old.mode->data->y);
-    spec.initialize(*old.mode->data);
-    groups.push_back({on_rows(std::move(spec), old.mode->data)});
+    spec.head.check_targets(part->y);
+    spec.initialize(*part);
+    groups.push_back({on_rows(std::move(spec), part)});
   }
-  *this = {*spec_, data_, std::move(groups)};
+  *this = {*spec_, all, std::move(groups)};
 }
 
 template <class U>
@@ -145,29 +169,48 @@ void BasicRegression<U>::add(Data added) {
   if (!posterior_) return void(condition(std::move(added)));
   check_inputs(view(added.x), spec_->head.inputs());
   posterior_->head.check_targets(added.y);
-  Data rows{stacked(data_->x, added.x), stacked(data_->y, added.y)};
-  if (data_->known_noise.size() + added.known_noise.size() > 0) {
-    const auto noise_of = [](const Data& data) -> Matrix {
-      return data.known_noise.size() > 0 ? data.known_noise : Matrix::Zero(data.rows(), data.y.cols());
-    };
-    rows.known_noise = stacked(noise_of(*data_), noise_of(added));
+  const auto list = std::make_shared<const AddedRows>(std::make_shared<const Data>(std::move(added)), added_);
+  // For many rows at once a whole pass costs little more, and serves queries of the past.
+  const bool few = spec_->solver->method() == Solver::Method::filter && 4 * list->rows->rows() <= rows();
+  if (!few || !continue_with(list)) *this = extended_to(std::make_shared<const Data>(joined_rows(*data_, *list)));
+}
+
+template <class U>
+bool BasicRegression<U>::continue_with(const std::shared_ptr<const AddedRows>& added) {
+  BasicRegression next = *this;
+  for (std::size_t g = 0; const auto& part : split_rows(*spec_, added->rows)) {
+    Group& group = next.groups_[g++];
+    const auto go_on = [&](Group::Member& member) { return part->rows() == 0 || continue_over(member, part); };
+    if (!go_on(group.mode) || !std::all_of(group.samples.begin(), group.samples.end(), go_on)) return false;
   }
-  const auto data = std::make_shared<const Data>(std::move(rows));
+  next.added_ = added;
+  next.paused_.reset();
+  next.posterior_ = posterior_of(spec_, next.groups_);
+  auto posterior = std::make_shared<ContinuedPosterior>(next.posterior_, next.groups_,
+                                                        [next] { return next.settled().posterior(); });
+  next.posterior_ = std::move(posterior);
+  *this = std::move(next);
+  return true;
+}
+
+template <class U>
+BasicRegression<U> BasicRegression<U>::extended_to(const std::shared_ptr<const Data>& all) const {
   std::vector<Group> groups = groups_;
-  for (std::size_t g = 0; const auto& part : split_rows(*spec_, data)) {
+  for (std::size_t g = 0; const auto& part : split_rows(*spec_, all)) {
     Group& group = groups[g++];
-    if (part->rows() == group.mode->data->rows()) continue;
+    if (!added_ && part->rows() == group.mode->data->rows()) continue;
     group = on_other_rows(group, part, [&](const RegressionPosterior& old) {
       return old.solution.solver->with_rows(old.parts->kernel, part->x,
                                             noise_of_rows(old.head, *part, {*old.parts, *part}));
     });
   }
-  *this = {*spec_, data, std::move(groups)};
+  return {*spec_, all, std::move(groups)};
 }
 
 template <class U>
 void BasicRegression<U>::remove(Index row) {
-  const Data& all = data("remove");
+  const std::shared_ptr<const Data> before = data("remove");
+  const Data& all = *before;
   if (row < 0 || row >= all.rows()) fail("remove: row ", row, " does not exist; the model has ", all.rows(), " rows");
   const auto without = [row](const Matrix& whole) {
     if (whole.size() == 0) return whole;
@@ -179,7 +222,7 @@ void BasicRegression<U>::remove(Index row) {
   for (Index g = 0; const auto& part : split_rows(*spec_, rows)) {
     const Index own_row = observed_count(view(all.y).block(0, g, row, 1));
     Group& group = groups[to_size(g++)];
-    if (part->rows() == group.mode->data->rows()) continue;
+    if (!added_ && part->rows() == group.mode->data->rows()) continue;
     group = on_other_rows(group, part, [&](const RegressionPosterior& old) {
       return old.solution.solver->without_row(old.parts->kernel, part->x, own_row);
     });
@@ -189,6 +232,7 @@ void BasicRegression<U>::remove(Index row) {
 
 template <class U>
 ObjectiveValue BasicRegression<U>::objective() const {
+  if (added_) return settled().objective();
   ObjectiveValue all;
   Workers workers;
   for (Index g = 0; const Group& group : groups("objective")) {
@@ -210,7 +254,8 @@ ObjectiveValue BasicRegression<U>::objective() const {
 /// With draws it is their mixture, in which each has seen every row. It is NaN where y is.
 template <class U>
 Prediction BasicRegression<U>::leave_one_out() const {
-  const Data& all = data("leave_one_out");
+  if (added_) return settled().leave_one_out();
+  const Data& all = *data("leave_one_out");
   Prediction result{all.y, all.y, all.y, all.y};
   Scratch scratch;
   for (Index first = 0; const Group& group : groups_) {

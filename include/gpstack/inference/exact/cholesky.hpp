@@ -19,6 +19,8 @@ class CholeskySolver final : public CholeskyPredictions<T> {
  public:
   std::unique_ptr<Solver> blank() const override { return std::make_unique<CholeskySolver>(); }
   std::string_view name() const override { return "exact"; }
+  std::string_view title() const override { return "an exact GP"; }
+  Solver::Method method() const override { return Solver::Method::dense; }
   std::string_view precision() const override { return precision_name<T>; }
 
   /// The inverse is a second triangle, and its groups of tiles each keep an adjoint of the features.
@@ -27,7 +29,7 @@ class CholeskySolver final : public CholeskyPredictions<T> {
         (with_inverse ? 2 : 1) * Factor<T>::bytes(rows) + product_of(with_inverse ? 5 : 1, rows, features, sizeof(T));
     const bool triangle_dominates = own + other_bytes < 4 * Factor<T>::bytes(rows);
     check_memory(own + other_bytes, text("an exact GP on ", rows, " rows"),
-                 triangle_dominates ? "use NeighbourGP, or DeepGP, which at depth 1 is a sparse GP"
+                 triangle_dominates ? "use SeriesGP, NeighbourGP, or DeepGP, which at depth 1 is a sparse GP"
                                     : "use a kernel with fewer features and parameters");
   }
 
@@ -65,12 +67,6 @@ class CholeskySolver final : public CholeskyPredictions<T> {
     return quadratic_form;
   }
 
-  void solve(View<double> b) const override {
-    Buffer<T> own(b.rows, b.cols);
-    own.view().assign(b);
-    factor_.solve_columns(own.view());
-    b.assign(own.view());
-  }
   double half_log_determinant() const override { return factor_.half_log_determinant(); }
   std::unique_ptr<InverseCovariance> inverse() const override {
     return std::make_unique<CholeskyInverse<T>>(features_, factor_, jitter_);

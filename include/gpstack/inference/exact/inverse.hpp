@@ -32,10 +32,19 @@ class CholeskyInverse final : public InverseCovariance {
     return others;
   }
 
-  Adjoints pull_back(const AnyKernel& kernel, const Matrix& x, const Matrix& p, const Matrix& q,
+  /// The weights' part of the adjoint is ½ P Qᵀ, with P = [α, u] and Q = [α + u, α].
+  Adjoints pull_back(const AnyKernel& kernel, const Matrix& x, const Matrix& weights, Matrix& shift,
                      const GradientShape& shape, Workers& workers) override {
-    left_.resize(p.rows(), p.cols()).assign(view(p));
-    right_.resize(q.rows(), q.cols()).assign(view(q));
+    const View<T> p = left_.resize(weights.rows(), weights.cols() + shift.cols());
+    const View<T> q = right_.resize(p.rows, p.cols);
+    const View<T> u = p.col_range(weights.cols(), shift.cols());
+    p.col_range(0, weights.cols()).assign(view(weights));
+    q.col_range(0, weights.cols()).assign(view(weights));
+    q.col_range(weights.cols(), u.cols).assign(view(weights));
+    u.assign(view(shift));
+    factor_.solve_columns(u);
+    view(shift).assign(u);
+    q.col_range(0, u.cols).add(u);
     const double trace =
         pull_back_tiles(kernel, left_.view(), right_.view(), static_cast<double>(shape.targets), shape.size, workers);
     pull_back_features(kernel, x, trace * jitter_.share / static_cast<double>(x.rows()), workers);

@@ -83,11 +83,7 @@ class CholeskyPredictions : public Solver {
     const Matrix residuals =
         draw_residuals<T>(kernel, features.view(), options.prior ? View<const T>{} : whitened.view(),
                           options.count * mean.cols(), options.seed, workers);
-    std::vector<Matrix> result(to_size(options.count), mean);
-    for (Index s = 0; s < options.count; ++s) {
-      view(result[to_size(s)]).add(view(residuals).col_range(s * mean.cols(), mean.cols()));
-    }
-    return result;
+    return around(mean, residuals);
   }
 
  protected:

@@ -149,6 +149,7 @@ class LaneKernel {
     offer(MaternProfile<1>{});
     offer(MaternProfile<3>{});
     offer(MaternProfile<5>{});
+    offer(MaternProfile<7>{});
     offer(RbfProfile{});
     if (term.add == nullptr) return false;
     for (Index c = 0; const Index column : columns)

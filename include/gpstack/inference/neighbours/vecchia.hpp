@@ -22,10 +22,7 @@ class NeighbourSetup {
   explicit NeighbourSetup(const NeighbourOptions& options)
       : neighbours(checked(options.neighbours, "neighbours")),
         prediction_neighbours(
-            checked(options.prediction_neighbours.value_or(2 * neighbours), "prediction_neighbours")) {
-    if (options.outputs == Outputs::correlated)
-      fail("a NeighbourGP cannot take Outputs::correlated; use Outputs::separate, or an ExactGP");
-  }
+            checked(options.prediction_neighbours.value_or(2 * neighbours), "prediction_neighbours")) {}
 
   /// The search for neighbours costs more than the evidence, so the last graph serves again while some solver holds it.
   std::shared_ptr<const NeighbourGraph> graph_for(const Matrix& x, const NeighbourGraph::Plan& plan,
@@ -66,6 +63,8 @@ class VecchiaSolver final : public NeighbourPredictions {
 
   std::unique_ptr<Solver> blank() const override { return std::make_unique<VecchiaSolver>(setup_, held_, sampled_); }
   std::string_view name() const override { return "neighbours"; }
+  std::string_view title() const override { return "a NeighbourGP"; }
+  Method method() const override { return Method::approximation; }
   std::string_view precision() const override { return precision_name<double>; }
   Settings settings() const override {
     return {{"neighbours", neighbours_}, {"prediction_neighbours", prediction_neighbours_}};
@@ -90,7 +89,6 @@ class VecchiaSolver final : public NeighbourPredictions {
     return product_of(rows, 4 * std::min(rows, neighbours_) + 16 * std::min<Index>(features, 64) + 64);
   }
 
-  bool is_exact() const override { return false; }
   std::shared_ptr<const Solver> held_at(const AnyKernel& kernel, const Matrix& x, bool sampled) const override {
     return std::make_shared<VecchiaSolver>(setup_, Metric(kernel, x), sampled);
   }
@@ -133,12 +131,6 @@ class VecchiaSolver final : public NeighbourPredictions {
     return sums().quadratic_form;
   }
 
-  void solve(View<double> b) const override {
-    Workers workers;
-    Matrix weights;
-    sum_conditionals(rows_with(graph_->by_position(b), jitter_.share), graph_->earlier, {}, &weights, workers);
-    graph_->to_rows(weights, b);
-  }
   double half_log_determinant() const override { return sums().half_log_determinant; }
   std::unique_ptr<InverseCovariance> inverse() const override { return std::make_unique<Inverse>(*this); }
   Jitter jitter() const override { return jitter_; }
@@ -163,8 +155,8 @@ class VecchiaSolver final : public NeighbourPredictions {
       if (!lists) lists = nearest_rows(solver_.graph_->tree, solver_.neighbours_, Among::others, workers);
       return solver_.given(*lists, residuals, workers);
     }
-    Adjoints pull_back(const AnyKernel& kernel, const Matrix& x, const Matrix&, const Matrix&,
-                       const GradientShape& shape, Workers& workers) override {
+    Adjoints pull_back(const AnyKernel& kernel, const Matrix& x, const Matrix&, Matrix&, const GradientShape& shape,
+                       Workers& workers) override {
       return solver_.adjoints(kernel, x, shape, workers);
     }
 

@@ -70,6 +70,16 @@ inline double gaussian_residuals(const Head& head, const Data& data, const Obser
   return log_slopes;
 }
 
+/// Adds the log density of the solved residuals to the evidence.
+inline void add_gaussian_density(Solution& out) {
+  const Observations& seen = out.observations;
+  const double shared = out.solver->half_log_determinant() + static_cast<double>(seen.rows) * log_root_two_pi;
+  out.evidence -= 0.5 * out.quadratic_form + static_cast<double>(seen.modelled) * shared;
+  if (!std::isfinite(out.evidence)) {
+    fail<NumericalError>("the log marginal likelihood is not finite; check the mean and the parameters' values");
+  }
+}
+
 /// Computes the weights and the evidence under Gaussian noise, from a solver that is factorised. Target column d is
 /// m_d + s_d (g + noise), with output scale s_d, so all columns share one C. With r_d = (y_d − m_d) / s_d,
 ///
@@ -81,11 +91,7 @@ inline void solve_gaussian(const Head& head, const Data& data, Solution& out, Wo
   const Observations& seen = out.observations;
   out.evidence = gaussian_residuals(head, data, seen, out.weights, workers.scratch(), out.solver->row_weights());
   out.quadratic_form = out.solver->solve_weights(out.weights, workers);
-  const double shared = out.solver->half_log_determinant() + static_cast<double>(seen.rows) * log_root_two_pi;
-  out.evidence -= 0.5 * out.quadratic_form + static_cast<double>(seen.modelled) * shared;
-  if (!std::isfinite(out.evidence)) {
-    fail<NumericalError>("the log marginal likelihood is not finite; check the mean and the parameters' values");
-  }
+  add_gaussian_density(out);
 }
 
 }  // namespace gpstack::detail

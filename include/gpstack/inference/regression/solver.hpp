@@ -9,6 +9,7 @@
 // and the file are written once, on top of it.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -63,9 +64,9 @@ class InverseCovariance {
   virtual Marginals cavities(const Matrix& residuals, const Vector& noise, Workers& workers) {
     return left_out(residuals, noise, workers);
   }
-  /// Pulls the adjoint ½ (P Qᵀ − targets · C⁻¹) of C back through the kernel. Unless the solver is exact, P
-  /// and Q are the weights.
-  virtual Adjoints pull_back(const AnyKernel& kernel, const Matrix& x, const Matrix& p, const Matrix& q,
+  /// Pulls the adjoint ½ (α αᵀ + α uᵀ + u αᵀ − targets · C⁻¹) of C back through the kernel, for the solver's weights α.
+  /// It replaces the shift by u = C⁻¹ shift. That has no columns, unless an exact solver serves Laplace's method.
+  virtual Adjoints pull_back(const AnyKernel& kernel, const Matrix& x, const Matrix& weights, Matrix& shift,
                              const GradientShape& shape, Workers& workers) = 0;
 };
 
@@ -81,6 +82,13 @@ class Solver {
   /// These return the model's name, such as "exact", and "double" or "float", as files hold them.
   virtual std::string_view name() const = 0;
   virtual std::string_view precision() const = 0;
+  /// Returns what messages call the model, such as "an exact GP".
+  virtual std::string_view title() const = 0;
+  /// How it solves. A dense solver takes a few thousand rows, and the others any number. A filter reads one column.
+  enum class Method : std::uint8_t { dense, filter, approximation };
+  virtual Method method() const = 0;
+  /// Throws an `InputError` if it cannot take a kernel of this structure.
+  virtual void check_kernel(const AnyKernel&) const {}
   /// Its own options by name, which models print and files hold.
   using Settings = std::vector<std::pair<std::string_view, Index>>;
   virtual Settings settings() const { return {}; }
@@ -101,8 +109,6 @@ class Solver {
   /// Says which gradient will follow each `solve_weights`. A solver that keeps no factor then finds both in one pass.
   virtual void expect_gradient(const GradientShape&) {}
 
-  /// Replaces b by C⁻¹ b.
-  virtual void solve(View<double> b) const = 0;
   /// Returns ½ log |C|.
   virtual double half_log_determinant() const = 0;
   /// Returns an inverse that is yet to be updated. It must not outlive this solver.
@@ -135,8 +141,17 @@ class Solver {
   /// Returns the factor if it came by a shortcut, and so could not be computed again to the last bit.
   virtual std::optional<SavedFactor> saved_factor() const { return {}; }
 
+  // These are for a filter.
+  /// Returns a solver of further rows, given this one's, or null unless they all come later. It does for them what
+  /// `solve_weights` does, at a cost that does not depend on the earlier rows.
+  virtual std::unique_ptr<Solver> continued(const Matrix& /*x*/, const Vector& /*noise*/, Matrix& /*residuals*/,
+                                            double& /*quadratic_form*/) const {
+    return {};
+  }
+  /// Returns whether it can predict at all of these rows. A continued solver cannot go back before its own.
+  virtual bool reaches(View<const double> /*x*/) const { return true; }
+
   // These are for a solver that approximates C. The defaults are those of one that does not.
-  virtual bool is_exact() const { return true; }
   /// An approximation may depend on the parameters in steps. This returns a blank solver that keeps the one of the
   /// kernel's present values, and so has a smooth evidence. If `sampled`, it estimates that evidence from the terms of
   /// a few thousand rows, and serves for nothing but the evidence under Gaussian noise and its gradient.
@@ -150,6 +165,8 @@ class Solver {
   /// Warns if the approximation does not suit the kernel and the rows.
   virtual void check_approximation(const AnyKernel&, FitReport&) const {}
 
+  bool is_exact() const { return method() != Method::approximation; }
+  bool is_dense() const { return method() == Method::dense; }
   bool is_double() const { return precision() == precision_name<double>; }
 };
 

@@ -22,6 +22,9 @@ class RegressionSpec final : public Spec {
   RegressionSpec(AnyKernel from, Head parts, std::shared_ptr<const Solver> kind, const ExactOptions& chosen = {})
       : Spec(std::move(parts)), kernel(std::move(from)), solver(std::move(kind)), options(chosen) {
     head.takes_gaps = options.outputs != Outputs::shared;
+    solver->check_kernel(kernel);
+    if (options.outputs == Outputs::correlated && !solver->is_dense())
+      fail(solver->title(), " cannot take Outputs::correlated; use Outputs::separate, or an ExactGP");
   }
 
   void visit(const Visitor& visitor) override {
@@ -113,8 +116,9 @@ class RegressionSpec final : public Spec {
     start.inputs = data.x;
     if (!data.has_gaps()) start.targets = copy_of(view(data.y).col_range(0, 1));
     start.scales = head.input_scales.get();
+    start.first_column_only = solver->method() == Solver::Method::filter;
     // Distances grow with the root of the number of columns.
-    start.lengthscale = std::sqrt(static_cast<double>(start.columns()));
+    start.lengthscale = start.first_column_only ? 1 : std::sqrt(static_cast<double>(start.columns()));
     kernel.initialize(start);
     lay_out();
   }

@@ -23,7 +23,7 @@ inline constexpr Index searched_rows = 1200;
 inline constexpr Index first_stage_rows = 8000;
 
 inline bool is_worth_thinning(const Problem& problem, Index rows) {
-  return !problem.spec.solver->is_exact() && problem.data->rows() > 2 * rows;
+  return !problem.spec.solver->is_dense() && problem.data->rows() > 2 * rows;
 }
 
 /// The problem on a `patchwork` of about so many rows, if that is worth it.

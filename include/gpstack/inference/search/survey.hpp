@@ -27,7 +27,7 @@ inline std::vector<Index> random_rows(Index rows, Index most) {
 /// Whether the sample alone decides the search. An approximate solver can afford a `patchwork`, which is sample and
 /// patch in one.
 inline bool is_searched_once(const Problem& problem) {
-  return problem.data->rows() <= most_whole_rows || !problem.spec.solver->is_exact();
+  return problem.data->rows() <= most_whole_rows || !problem.spec.solver->is_dense();
 }
 
 /// All the rows if they are few, and otherwise a sample.

@@ -1,0 +1,105 @@
+// Readings that are added at the end of a series in constant time. They wait in a list, and the solver goes on from
+// where it stopped. That is enough for forecasts; whatever else needs all the rows solves them afresh.
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "gpstack/inference/evidence/regression.hpp"
+
+namespace gpstack::detail {
+
+/// The rows of one call of `add`, and those of the calls before it. Copies of a model share the list.
+struct AddedRows {
+  AddedRows(std::shared_ptr<const Data> own, std::shared_ptr<const AddedRows> before)
+      : rows(std::move(own)), total(rows->rows() + (before ? before->total : 0)), earlier(std::move(before)) {}
+  AddedRows(const AddedRows&) = delete;
+  AddedRows& operator=(const AddedRows&) = delete;
+  /// A list that freed itself by recursion would overflow the stack.
+  ~AddedRows() {
+    while (earlier.use_count() == 1) earlier = std::shared_ptr<const AddedRows>(earlier->earlier);
+  }
+
+  std::shared_ptr<const Data> rows;
+  Index total;
+  std::shared_ptr<const AddedRows> earlier;
+};
+
+/// The first rows, and then those of the list. Rows that have no known noise get 0 where others have one.
+inline Data joined_rows(const Data& first, const AddedRows& last) {
+  std::vector<const Data*> pieces;
+  for (const AddedRows* added = &last; added != nullptr; added = added->earlier.get())
+    pieces.push_back(added->rows.get());
+  pieces.push_back(&first);
+  Index end = first.rows() + last.total;
+  Data all{Matrix(end, first.x.cols()), Matrix(end, first.y.cols())};
+  for (const Data* piece : pieces) {
+    end -= piece->rows();
+    view(all.x).row_range(end, piece->rows()).assign(view(piece->x));
+    view(all.y).row_range(end, piece->rows()).assign(view(piece->y));
+    if (piece->known_noise.size() == 0) continue;
+    if (all.known_noise.size() == 0) all.known_noise = Matrix::Zero(all.y.rows(), all.y.cols());
+    view(all.known_noise).row_range(end, piece->rows()).assign(view(piece->known_noise));
+  }
+  return all;
+}
+
+/// Continues a posterior over later rows, which are then all that it holds. It is false if the solver cannot.
+inline bool continue_over(Group::Member& member, const std::shared_ptr<const Data>& rows) {
+  const RegressionSpec& spec = *member->parts;
+  if (!spec.head.likelihood->traits().gaussian || spec.head.idle.is_set()) return false;
+  spec.check_columns(*rows);
+  Scratch scratch;
+  Solution next{.observations = {spec, *rows}};
+  next.evidence =
+      member->solution.evidence + gaussian_residuals(spec.head, *rows, next.observations, next.weights, scratch);
+  next.solver = member->solution.solver->continued(rows->x, noise_of_rows(spec.head, *rows, next.observations),
+                                                   next.weights, next.quadratic_form);
+  if (!next.solver) return false;
+  add_gaussian_density(next);
+  member = std::make_shared<RegressionPosterior>(member->parts, rows, std::move(next));
+  return true;
+}
+
+/// It answers from the continued posterior where that reaches, and otherwise from one of all rows, made for the call.
+class ContinuedPosterior final : public Posterior {
+ public:
+  using Pointer = std::shared_ptr<const Posterior>;
+
+  ContinuedPosterior(Pointer recent, std::vector<Group> groups, std::function<Pointer()> whole)
+      : Posterior(recent->spec, {recent, &recent->head}, recent->draws),
+        recent_(std::move(recent)),
+        groups_(std::move(groups)),
+        whole_(std::move(whole)) {}
+
+  void marginals(View<const double> x, const Query& query, MarginalViews out, Scratch& scratch) const override {
+    at(x)->marginals(x, query, out, scratch);
+  }
+  void differentiate(View<const double> x, const Query& query, Scratch& scratch, UseMarginals use) const override {
+    at(x)->differentiate(x, query, scratch, use);
+  }
+  std::vector<std::vector<Matrix>> sample(const Matrix& x, const SampleOptions& options) const override {
+    return at(view(x))->sample(x, options);
+  }
+  Matrix covariance(const Matrix& x, Index latent) const override { return at(view(x))->covariance(x, latent); }
+
+  /// Each block that reaches into the past costs a pass, so there are few.
+  Index block_rows(const Query& query) const override { return 256 * recent_->block_rows(query); }
+  double operations_per_row(const Query& query) const override { return recent_->operations_per_row(query); }
+  Matrix typical_input() const override { return recent_->typical_input(); }
+
+ private:
+  Pointer at(View<const double> x) const {
+    const auto reaches = [x](const Group& group) { return group.mode->solution.solver->reaches(x); };
+    return std::all_of(groups_.begin(), groups_.end(), reaches) ? recent_ : whole_();
+  }
+
+  Pointer recent_;
+  std::vector<Group> groups_;
+  std::function<Pointer()> whole_;
+};
+
+}  // namespace gpstack::detail
