@@ -1,8 +1,6 @@
 // The figures of docs/maps.md, one case to a process so that its peak memory is that case's.
 //
 //   maps waves ROWS | field | DATA_SET KERNEL | gaps KERNEL MEAN
-#include <sys/resource.h>
-
 #include <cstdio>
 #include <iostream>
 #include <string>
@@ -12,6 +10,7 @@
 #include "gpstack/runtime.hpp"
 #include "gpstack/tools.hpp"
 #include "support/shared_data.hpp"
+#include "timing.hpp"
 
 using namespace gpstack;
 using test::SharedSplit;
@@ -29,17 +28,6 @@ Scores fit_and_score(M& gp, const SharedSplit& data) {
   const Scores scores = evaluate(gp, data.X_test, data.y_test);
   std::cout << report << gp << scores << "scored in " << tools::rounded(stopwatch.seconds(), 3) << " s\n\n";
   return scores;
-}
-
-/// The least time that a call takes, of three.
-double seconds_of(detail::FunctionRef<void()> call) {
-  double least = HUGE_VAL;
-  for (int repeat = 0; repeat < 3; ++repeat) {
-    const detail::Stopwatch stopwatch;
-    call();
-    least = std::min(least, stopwatch.seconds());
-  }
-  return least;
 }
 
 template <IsModel M>
@@ -136,9 +124,7 @@ int main(int argc, char** argv) try {
   } else {
     tools::fail("usage: maps waves ROWS | field | DATA_SET KERNEL | gaps KERNEL MEAN");
   }
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  std::printf("peak memory: %.0f MB\n", static_cast<double>(usage.ru_maxrss) * 1024 / 1e6);
+  print_peak_memory();
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

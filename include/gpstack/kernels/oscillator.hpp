@@ -27,7 +27,7 @@ struct Oscillator {
   void visit(const Visitor& visitor) {
     visitor("variance", variance, role::variance);
     visitor("period", period, role::damped_period);
-    visitor("quality", quality, {.sign = Role::Sign::positive, .lowest = 1e-3, .highest = 1e8});
+    visitor("quality", quality, role::quality);
     visitor("origin", origin, role::origin);
   }
   static KernelTraits traits() {

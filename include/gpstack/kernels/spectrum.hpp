@@ -65,6 +65,8 @@ inline void fourier_transform(std::vector<std::complex<double>>& z) {
 
 /// Entries of a spectrum for each cycle over the span of the data.
 inline constexpr Index bins_per_cycle = 4;
+/// A spectrum stops at the Nyquist frequency of so many steps over the span.
+inline constexpr Index most_spectral_steps = 65536;
 
 /// |Σ weight · exp(−iωx)|², up to the Nyquist frequency of the series' median spacing. Each impulse
 /// is a weight, and its position in the series' span from 0 to 1.
@@ -74,7 +76,7 @@ inline std::vector<double> power_spectrum(const Series& series, const Series& im
   for (std::size_t i = 1; i < series.size(); ++i) gaps.push_back(series[i].first - series[i - 1].first);
   const auto median = gaps.begin() + std::ssize(gaps) / 2;
   std::nth_element(gaps.begin(), median, gaps.end());
-  const double most_steps = std::min(8 * static_cast<double>(series.size()), 32768.0);
+  const double most_steps = std::min(8 * static_cast<double>(series.size()), double{most_spectral_steps});
   const auto steps = static_cast<std::size_t>(std::round(std::min(span / *median, most_steps)));
 
   const std::size_t cells = std::bit_ceil(4 * steps);
@@ -114,15 +116,11 @@ inline double cycles_at_peak(const std::vector<double>& power, Index k) {
   return (static_cast<double>(k) + (bend > 0 ? (right - left) / (2 * bend) : 0)) / bins_per_cycle;
 }
 
-/// The frequencies of the peaks, best first; none without targets. Differencing suppresses a trend but magnifies fast
-/// noise, so peaks that stand clear of their neighbourhood come first. Among those, power / frequency puts a
-/// fundamental before its harmonics.
-inline std::vector<double> spectral_peaks(const KernelStart& start, Index column) {
-  if (start.inputs.rows() == 0) return {};
-  const Series series = sorted_series(view(start.inputs).col_range(column, 1), view(start.targets));
-  if (series.size() < 6) return {};
+/// Adds the rank and the frequency of each peak above `lowest`, and returns the highest frequency that it looked at.
+/// Differencing suppresses a trend but magnifies fast noise, so peaks that stand clear of their neighbourhood rank
+/// first. Among those, power / frequency puts a fundamental before its harmonics.
+inline double rank_peaks(const Series& series, double lowest, Series& ranked) {
   const double span = series.back().first - series.front().first;
-  if (!std::isfinite(span)) return {};
   const std::vector<double> power = difference_spectrum(series);
   const Index bins = std::ssize(power);
   const auto around = [&](Index k, Index reach) {
@@ -133,7 +131,6 @@ inline std::vector<double> spectral_peaks(const KernelStart& start, Index column
   double rounding = 0;
   for (const auto& point : series) rounding += 1e-24 * point.second * point.second;
 
-  Series ranked;
   std::vector<double> neighbours;
   for (Index k = 3 * bins_per_cycle / 2; k + 1 < bins; ++k) {
     const double height = power[to_size(k)];
@@ -144,8 +141,21 @@ inline std::vector<double> spectral_peaks(const KernelStart& start, Index column
     const auto median = neighbours.begin() + std::ssize(neighbours) / 2;
     std::nth_element(neighbours.begin(), median, neighbours.end());
     const double cycles = cycles_at_peak(power, k);
-    ranked.emplace_back(height > clear * *median ? -height / cycles : *median / height, cycles / span);
+    if (cycles / span > lowest)
+      ranked.emplace_back(height > clear * *median ? -height / cycles / span : *median / height, cycles / span);
   }
+  return static_cast<double>(bins) / bins_per_cycle / span;
+}
+
+/// The frequencies of the peaks, best first; none without targets. A long series shows its fast ones in its last rows.
+inline std::vector<double> spectral_peaks(const KernelStart& start, Index column) {
+  if (start.inputs.rows() == 0) return {};
+  const Series series = sorted_series(view(start.inputs).col_range(column, 1), view(start.targets));
+  if (series.size() < 6 || !std::isfinite(series.back().first - series.front().first)) return {};
+  Series ranked;
+  const double highest = rank_peaks(series, 0, ranked);
+  if (std::ssize(series) > most_spectral_steps)
+    rank_peaks({series.end() - most_spectral_steps, series.end()}, highest, ranked);
   std::sort(ranked.begin(), ranked.end());
   std::vector<double> frequencies;
   for (const auto& peak : ranked) frequencies.push_back(peak.second);

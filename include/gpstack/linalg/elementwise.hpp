@@ -87,6 +87,14 @@ void mirror_upper(View<T> a) {
   }
 }
 
+/// A ← (A + Aᵀ) / 2
+template <Precision T>
+void symmetrise(View<T> a) {
+  for (Index j = 1; j < a.cols; ++j) {
+    for (Index i = 0; i < j; ++i) a(i, j) = a(j, i) = (a(i, j) + a(j, i)) / 2;
+  }
+}
+
 template <Precision T>
 void set_identity(View<T> a) {
   for (Index j = 0; j < a.cols; ++j) std::fill_n(a.col(j), a.rows, T{0});  // a constant zero becomes memset

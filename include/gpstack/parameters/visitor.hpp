@@ -36,6 +36,8 @@ struct Role {
   bool exclusive{};
   /// Cycles per unit of an input column. A fit looks for its start in the spectrum of the targets.
   bool frequency{};
+  /// The period or the quality of a resonance. A fit looks for its start in what the rest of a series' model leaves.
+  bool resonance{};
 };
 
 namespace role {
@@ -50,7 +52,8 @@ inline constexpr Role period{
     .sign = Role::Sign::positive, .about = Role::About::inputs, .lowest = 1e-6, .highest = 1e6, .period = true};
 /// The period of an oscillation that dies away, and so holds no phase across the data.
 inline constexpr Role damped_period{
-    .sign = Role::Sign::positive, .about = Role::About::inputs, .lowest = 1e-8, .highest = 1e6};
+    .sign = Role::Sign::positive, .about = Role::About::inputs, .lowest = 1e-8, .highest = 1e6, .resonance = true};
+inline constexpr Role quality{.sign = Role::Sign::positive, .lowest = 1e-3, .resonance = true};
 inline constexpr Role frequency{.about = Role::About::inputs, .frequency = true};
 inline constexpr Role variance{
     .sign = Role::Sign::positive, .about = Role::About::outputs, .lowest = 1e-12, .highest = 1e30};

@@ -12,14 +12,16 @@
 namespace gpstack::detail {
 
 /// The first of each set of rows that are equal in all inputs and targets, in their order. Values are compared to about
-/// four digits of their column's spread, since a copy may have been rounded on its way.
-inline std::vector<Index> distinct_rows(const Data& data) {
+/// four digits of their column's spread, since a copy may have been rounded on its way. The times of a series lie
+/// closer than that, and are compared exactly.
+inline std::vector<Index> distinct_rows(const Data& data, std::optional<Index> time = {}) {
   std::vector<std::pair<std::uint64_t, Index>> keys(to_size(data.rows()));
   for (const Matrix* part : {&data.x, &data.y}) {
     const Matrix standard = standardised(*part, without_strays(Scales::of(*part), *part));
     for (Index i = 0; i < standard.size(); ++i) {
       auto& [key, row] = keys[to_size(i % data.rows())];
-      key = key_of(key, std::bit_cast<std::uint64_t>(std::floor(0x1p14 * standard(i) + 0.5)));
+      const bool is_time = part == &data.x && time == i / data.rows();
+      key = key_of(key, std::bit_cast<std::uint64_t>(is_time ? data.x(i) : std::floor(0x1p14 * standard(i) + 0.5)));
       row = i % data.rows();
     }
   }
@@ -48,7 +50,7 @@ inline bool check_repeated_rows(RegressionSpec spec, const Data& data, FitReport
   const Head& head = spec.head;
   const double share = learned_noise_share(head, data);
   if (share > 1e-3) return false;
-  const std::vector<Index> distinct = distinct_rows(data);
+  const std::vector<Index> distinct = distinct_rows(data, spec.solver->time_column(spec.kernel));
   if (std::ssize(distinct) == data.rows() || distinct.size() < 6) return false;
   ParameterList(spec.kernel).restart();
   const auto without = refit(spec, data.subset(distinct), probe_rows);

@@ -1,8 +1,8 @@
 // One run of a fit: L-BFGS on the evidence, through the stand-ins that the solver asks for.
 //
-// With an exact solver there is one stage. Otherwise, most steps look at only some of many rows, and the
-// last few at all of them. Within a stage the approximation is held, and it is renewed when it has drifted.
-// L-BFGS keeps what it knows of the curvature throughout.
+// With an exact solver there is one stage, unless a long series has sites. Otherwise, most steps look at only some of
+// many rows, and the last few at all of them. Within a stage the approximation is held, and it is renewed when it has
+// drifted. L-BFGS keeps what it knows of the curvature throughout.
 #pragma once
 
 #include <functional>
@@ -30,7 +30,8 @@ class Ascent {
   Ascent(std::shared_ptr<const Problem> start, std::optional<Index> length, Evaluator evaluator)
       : start_(std::move(start)),
         length_(length),
-        is_partial_(length.value_or(most_steps) >= 4 && is_worth_thinning(*start_, first_stage_rows)),
+        is_partial_(length.value_or(most_steps) >= 4 && is_worth_thinning(*start_, first_stage_rows) &&
+                    (has_sites() || !start_->spec.solver->is_exact())),
         stage_(held(is_partial_ && has_sites() ? thinned(start_, first_stage_rows) : start_, {})),
         lbfgs_(first_lbfgs(evaluator)),
         values_{lbfgs_.value()} {
@@ -80,14 +81,15 @@ class Ascent {
     return {evidence, all.get(), all.lower(), all.upper()};
   }
 
-  /// An approximate evidence of many rows is not worth climbing to its last digits. With sites its gradient is
+  /// The evidence of many rows is not worth climbing to its last digits. With approximate sites its gradient is
   /// approximate too, and small gains could not be found.
   bool has_levelled() const {
     const auto gained_under = [&](double nats, std::size_t steps) {
       return values_.size() > steps && values_.back() - values_[values_.size() - 1 - steps] < nats;
     };
     const auto rows = static_cast<double>(start_->data->rows());
-    if (has_sites()) return !start_->spec.solver->is_exact() && gained_under(2e-4 * rows, is_partial_ ? 3 : 2);
+    if (start_->spec.solver->is_exact()) return is_worth_thinning(*start_, searched_rows) && gained_under(0.05, 4);
+    if (has_sites()) return gained_under(2e-4 * rows, is_partial_ ? 3 : 2);
     // A mean or a long lengthscale rests on a few nats, however many rows there are. Only cheap steps can go that far.
     if (is_partial_) return gained_under(0.02, 4);
     return is_worth_thinning(*start_, first_stage_rows) && gained_under(5e-6 * rows, 2);

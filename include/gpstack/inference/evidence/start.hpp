@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "gpstack/inference/diagnosis/checks.hpp"
+#include "gpstack/inference/search/resonances.hpp"
 #include "gpstack/inference/search/surrogate.hpp"
 #include "gpstack/inference/search/survey.hpp"
 
@@ -104,8 +105,12 @@ inline void search_for_start(const std::shared_ptr<Problem>& problem, std::optio
   if (fit_steps == 0 || space.is_empty() || problem->data->rows() < 4) return;
   const bool gaussian = problem->spec.head.likelihood->traits().gaussian;
   const auto searched = thinned(problem, searched_rows);
-  const Vector start =
+  Vector start =
       gaussian ? start_despite_strays(searched, space, fit_steps) : start_by_surrogate(searched, space, fit_steps);
+  const std::optional<Index> time = problem->spec.solver->time_column(problem->spec.kernel);
+  if (time && gaussian && std::ranges::any_of(space.components, &Component::is_free_resonance))
+    start = ResonanceSearch(latest(problem, *time, most_spectral_steps), *time, space, climb_steps(fit_steps))
+                .improve(start);
   Coordinates(parameters).set(start);
 }
 

@@ -14,15 +14,19 @@
 
 namespace gpstack::detail {
 
+/// What a solution is for. Each use allows those before it.
+enum class Use : std::uint8_t { evidence, posterior, gradient };
+
 /// Computes the factor, the weights and the evidence at the spec's parameters, in the solution's memory if it has any.
 inline void solve(const RegressionSpec& spec, const Data& data, Solution& solution, Workers& workers,
-                  bool gradient_follows = false) {
+                  Use use = Use::posterior) {
   if (!solution.solver) solution.solver = spec.solver->blank();
   solution.observations = Observations(spec, data);
-  // Other likelihoods solve many times before a gradient is taken.
-  const bool at_once = spec.head.likelihood->traits().has_gaussian_noise() || !spec.solver->is_exact();
-  solution.solver->expect_gradient(
-      {gradient_follows && at_once ? spec.gradient_size : 0, solution.observations.modelled});
+  // Other likelihoods solve many times, and need the weights each time.
+  const bool at_once = spec.head.likelihood->traits().has_gaussian_noise();
+  const bool gradient_follows = use == Use::gradient && (at_once || !spec.solver->is_exact());
+  solution.solver->expect_gradient({gradient_follows ? spec.gradient_size : 0, solution.observations.modelled});
+  solution.has_weights = !solution.solver->skip_weights(use == Use::evidence && at_once);
   solution.solver->take_inputs(spec.kernel, solution.observations.inputs(data), workers);
   if (spec.uses_laplace()) return Laplace(spec, data, solution, workers).find_mode();
   if (!spec.head.likelihood->traits().has_gaussian_noise()) return Sites(spec, data, solution, workers).settle();

@@ -35,14 +35,14 @@ class EvidenceObjective {
   const Solution& solution() const { return solution_; }
 
   /// The value alone, for about a third of the work.
-  double evaluate(const Vector& point) {
-    if (!try_to_solve(point, false)) return -std::numeric_limits<double>::infinity();
+  double evaluate(const Vector& point, Use use = Use::evidence) {
+    if (!try_to_solve(point, use)) return -std::numeric_limits<double>::infinity();
     Vector unused = Vector::Zero(spec_->gradient_size);
     return solution_.evidence + parameters_->log_prior({unused.data()});
   }
 
   double evaluate(const Vector& point, Vector& slopes) {
-    if (!try_to_solve(point, true)) return -std::numeric_limits<double>::infinity();
+    if (!try_to_solve(point, Use::gradient)) return -std::numeric_limits<double>::infinity();
     if (!inverse_) inverse_ = solution_.solver->inverse();
     Vector gradient = evidence_gradient(*spec_, *start_->data, solution_, *inverse_, workers_);
     const double value = solution_.evidence + parameters_->log_prior({gradient.data()});
@@ -54,7 +54,7 @@ class EvidenceObjective {
   /// called before any further evaluation.
   std::shared_ptr<const RegressionPosterior> finish(const Vector& point) {
     inverse_.reset();
-    solve_at(point, false);
+    solve_at(point, Use::posterior);
     const std::shared_ptr<const Data> data = std::exchange(start_, {})->data;
     spec_->learned = true;
     spec_->learned_on = data->key();
@@ -68,17 +68,17 @@ class EvidenceObjective {
   }
 
  private:
-  void solve_at(const Vector& point, bool gradient_follows) {
-    if (solved_at_ && *solved_at_ == point) return;
+  void solve_at(const Vector& point, Use use) {
+    if (solved_at_ && *solved_at_ == point && (solution_.has_weights || use == Use::evidence)) return;
     solved_at_.reset();
     coordinates_->set(point);
-    solve(*spec_, *start_->data, solution_, workers_, gradient_follows);
+    solve(*spec_, *start_->data, solution_, workers_, use);
     retired_.reset();
     solved_at_ = point;
   }
-  bool try_to_solve(const Vector& point, bool gradient_follows) {
+  bool try_to_solve(const Vector& point, Use use) {
     try {
-      solve_at(point, gradient_follows);
+      solve_at(point, use);
     } catch (const NumericalError&) {
       failure_ = std::current_exception();
     }

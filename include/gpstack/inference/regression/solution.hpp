@@ -29,6 +29,8 @@ struct Solution {
     Vector gradient{};
     bool settled{true};
   } sites{};
+  /// False if it serves for nothing but the evidence.
+  bool has_weights{true};
 };
 
 inline Matrix prior_mean(const Head& head, const Data& data, Scratch& scratch) {

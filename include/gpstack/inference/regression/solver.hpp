@@ -108,6 +108,8 @@ class Solver {
   virtual double solve_weights(Matrix& residuals, Workers& workers) = 0;
   /// Says which gradient will follow each `solve_weights`. A solver that keeps no factor then finds both in one pass.
   virtual void expect_gradient(const GradientShape&) {}
+  /// Says whether the evidence alone is wanted of `solve_weights`. Returns true if it will then leave the weights out.
+  virtual bool skip_weights(bool) { return false; }
 
   /// Returns ½ log |C|.
   virtual double half_log_determinant() const = 0;
@@ -142,6 +144,10 @@ class Solver {
   virtual std::optional<SavedFactor> saved_factor() const { return {}; }
 
   // These are for a filter.
+  /// Returns the input that it reads through this kernel.
+  virtual std::optional<Index> time_column(const AnyKernel&) const { return {}; }
+  /// Returns each residual's error of prediction from the earlier rows, in deviations.
+  virtual Matrix innovations() const { return {}; }
   /// Returns a solver of further rows, given this one's, or null unless they all come later. It does for them what
   /// `solve_weights` does, at a cost that does not depend on the earlier rows.
   virtual std::unique_ptr<Solver> continued(const Matrix& /*x*/, const Vector& /*noise*/, Matrix& /*residuals*/,

@@ -162,7 +162,7 @@ class Explorer {
   /// The weights of the best peak, which are its residuals divided by its noise.
   Vector residuals() {
     Vector weights = Vector::Zero(problem_->data->rows());
-    if (std::isfinite(objective_.evaluate(peaks_.front().point))) {
+    if (std::isfinite(objective_.evaluate(peaks_.front().point, Use::posterior))) {
       view(weights).assign(view(objective_.solution().weights).col_range(0, 1));
     }
     return weights;

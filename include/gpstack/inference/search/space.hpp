@@ -28,6 +28,11 @@ struct Component {
   std::optional<Index> variance{};
   /// It has a period, so its lengthscales are shares of a cycle and not distances.
   bool periodic{};
+  /// It is an oscillator, whose period is searched as a length.
+  bool resonant{};
+  std::optional<Index> quality{};
+
+  bool is_free_resonance() const { return resonant && lengths.size() == 1 && variance; }
 };
 
 /// The indices of the coordinates, by meaning. They are read from the parameters' roles, so a user's kernel is searched
@@ -99,6 +104,9 @@ struct SearchSpace {
       if (table || value.size() == width) axis.column = entry.columns ? (*entry.columns)[to_size(own)] : own;
       Component& component = component_at(path_of(entry), table ? position % value.rows() : 0);
       (cycle ? component.cycles : component.lengths).push_back(axis);
+      component.resonant = entry.role.resonance;
+    } else if (entry.role.resonance && !components.empty() && components.back().path == path_of(entry)) {
+      components.back().quality = index;
     }
   }
 

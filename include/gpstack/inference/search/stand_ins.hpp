@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "gpstack/inference/regression/spec.hpp"
+#include "gpstack/linalg/neighbours.hpp"
 #include "gpstack/linalg/patchwork.hpp"
 #include "gpstack/linalg/principal.hpp"
 #include "gpstack/optimize/coordinates.hpp"
@@ -17,8 +18,8 @@ inline std::shared_ptr<Problem> on_subset(const Problem& problem, const std::vec
   return std::make_shared<Problem>(Problem{problem.spec, std::make_shared<const Data>(problem.data->subset(rows))});
 }
 
-/// An approximate solver takes any number of rows. The search works on about so many of them, and the first stage of a
-/// fit and the checks after it on so many.
+/// A solver that is not dense takes any number of rows. The search works on about so many of them, and the first stage
+/// of a fit and the checks after it on so many.
 inline constexpr Index searched_rows = 1200;
 inline constexpr Index first_stage_rows = 8000;
 
@@ -30,7 +31,17 @@ inline bool is_worth_thinning(const Problem& problem, Index rows) {
 inline std::shared_ptr<const Problem> thinned(std::shared_ptr<const Problem> problem, Index rows) {
   const Data& data = *problem->data;
   if (!is_worth_thinning(*problem, rows)) return problem;
+  // A series has cycles, which only a long stretch shows.
+  if (const auto column = problem->spec.solver->time_column(problem->spec.kernel))
+    return on_subset(*problem, patchwork(copy_of(view(data.x).col_range(*column, 1)), rows, rows / 4));
   return on_subset(*problem, patchwork(standardised(data.x, problem->spec.head.input_scales.get()), rows));
+}
+
+/// The problem on the latest rows along one column.
+inline std::shared_ptr<const Problem> latest(std::shared_ptr<const Problem> problem, Index column, Index most) {
+  if (problem->data->rows() <= most) return problem;
+  const std::vector<Index> rows = sorted_rows(view(problem->data->x).col_range(column, 1));
+  return on_subset(*problem, {rows.end() - most, rows.end()});
 }
 
 inline AnyKernel kernel_at(RegressionSpec spec, const Vector& point) {

@@ -33,7 +33,7 @@ inline Matrix series_covariance(const Smoother& series, const AnyKernel& kernel,
     series.replay(filter, tile);
     const TileQueries queries(series, filter, tile, done + count, scratch);
     multiply<double>(queries.k().row_range(0, done), earlier, filter.prior.u(), {.transposed = true});
-    series.space->times_transition(queries.v().row_range(0, done), earlier, filter.prior.a(), {.transposed = true});
+    filter.product.times_transition(queries.v().row_range(0, done), earlier, filter.prior.a(), {.transposed = true});
     queries.place(done, sorted.times.subspan(to_size(done), to_size(count)));
     queries.explain();
 
@@ -173,7 +173,7 @@ inline Matrix series_deviations(const Smoother& series, const AnyKernel& kernel,
     }
     if (n == 0) continue;
     if (!later.filter(belief, workers)) fail<NumericalError>("sample: the covariance is not positive definite");
-    later.smooth({}, workers, [](auto...) {});
+    later.smooth({}, workers);
     Matrix correction(x.rows(), out.cols);
     series_marginals(later, {}, view(x), {view(correction)}, scratch);
     out.add(view(correction));

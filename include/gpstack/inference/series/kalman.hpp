@@ -28,12 +28,12 @@ class KalmanSolver final : public Solver {
     check_memory(bytes(rows, features) + product_of(rows, with_inverse ? 48 : 16) + other_bytes,
                  text("a SeriesGP on ", rows, " rows"), "use fewer rows");
   }
-  double bytes(Index rows, Index features) const override { return Smoother::bytes(rows, 2 * features, 16, 1); }
+  double bytes(Index rows, Index features) const override { return Smoother::bytes(rows, 2 * features, 16); }
 
   void take_inputs(const AnyKernel& kernel, const Matrix& x, Workers&) override {
     series_.space = std::make_shared<StateSpace>(kernel);
     const StateSpace& space = *series_.space;
-    check_memory(Smoother::bytes(x.rows(), space.states, space.tile_rows(), 1),
+    check_memory(Smoother::bytes(x.rows(), space.states, space.tile_rows()),
                  text("a SeriesGP with ", space.states, " states on ", x.rows(), " rows"),
                  "use fewer rows, or fewer terms; a Periodic takes about 14 / lengthscale states");
     kernel_ = kernel;
@@ -49,6 +49,7 @@ class KalmanSolver final : public Solver {
     jitter_.share = 0;
   }
   void expect_gradient(const GradientShape& shape) override { expected_ = shape; }
+  bool skip_weights(bool skip) override { return value_only_ = skip; }
 
   double solve_weights(Matrix& residuals, Workers& workers) override {
     to_time_order(view(residuals), series_.residuals);
@@ -57,7 +58,7 @@ class KalmanSolver final : public Solver {
       for (Index i = 0; i < series_.noise.size() && more > 0; ++i) series_.noise(i) += more;
       return filter(series_.ignorance(), workers);
     });
-    adjoints_ = series_.smooth(pull_of(expected_), workers, WriteRows{order_, view(residuals)});
+    if (!value_only_) adjoints_ = series_.smooth(request(view(residuals), expected_), workers);
     return evidence_.quadratic_form;
   }
 
@@ -86,8 +87,22 @@ class KalmanSolver final : public Solver {
   }
   /// Queries in one tile share its factor, so blocks are long.
   Index block_rows() const override { return 1024; }
-  double operations_per_row(const AnyKernel&) const override { return series_.tile_operations() / 4; }
+  double operations_per_row(const AnyKernel&) const override {
+    return std::pow(static_cast<double>(series_.states() + 64), 2);
+  }
 
+  std::optional<Index> time_column(const AnyKernel& kernel) const override { return StateSpace(kernel).column(); }
+  Matrix innovations() const override {
+    Scratch scratch;
+    TileFilter filter(*series_.space, *series_.line, series_.columns(), scratch);
+    Matrix z(series_.residuals.rows(), series_.columns());
+    for (Index tile = 0, place = 0; tile < series_.line->tiles(); ++tile) {
+      series_.replay(filter, tile);
+      for (Index i = 0; i < filter.prior.rows; ++i)
+        view(z).row_range(row_at(place++), 1).assign_transposed(filter.gains().block(series_.states(), i, z.cols(), 1));
+    }
+    return z;
+  }
   std::unique_ptr<Solver> continued(const Matrix& x, const Vector& noise, Matrix& residuals,
                                     double& quadratic_form) const override {
     const View<const double> times = view(x).col_range(series_.space->column(), 1);
@@ -104,7 +119,7 @@ class KalmanSolver final : public Solver {
     next->to_time_order(view(residuals), next->series_.residuals);
     Workers workers;
     if (!next->filter(copy_of(series_.filtered(line.tiles())), workers)) return {};
-    next->series_.smooth({}, workers, WriteRows{next->order_, view(residuals)});
+    next->series_.smooth(next->request(view(residuals)), workers);
     quadratic_form = next->evidence_.quadratic_form;
     return next;
   }
@@ -114,21 +129,6 @@ class KalmanSolver final : public Solver {
   }
 
  private:
-  /// Writes the weights and, if it is wanted, the diagonal of C⁻¹, in the order that the rows were given in.
-  struct WriteRows {
-    const std::vector<Index>& order;
-    View<double> weights;
-    View<double> diagonal{};
-
-    void operator()(Range rows, View<const double> own, View<const double> inverse) const {
-      for (Index i = 0; i < rows.count; ++i) {
-        const Index row = order.empty() ? rows.first + i : order[to_size(rows.first + i)];
-        for (Index c = 0; c < weights.cols; ++c) weights(row, c) = own(i, c);
-        if (diagonal) diagonal(row, 0) = inverse(i, i);
-      }
-    }
-  };
-
   class Inverse final : public InverseCovariance {
    public:
     explicit Inverse(const KalmanSolver& solver) : solver_(solver) {}
@@ -136,7 +136,13 @@ class KalmanSolver final : public Solver {
     void update(Workers&) override {}
     Marginals left_out(const Matrix& residuals, const Vector& noise, Workers& workers) override {
       Marginals others{residuals, Matrix(noise.size(), 1)};
-      solver_.pass(residuals, {}, workers, {solver_.order_, view(others.mean), view(others.variance)});
+      SmootherRequest request = solver_.request(view(others.mean));
+      request.diagonal = view(others.variance);
+      if (residuals.cols() == 0 || solver_.holds(view(solver_.series_.residuals), view(residuals))) {
+        solver_.series_.revisit(request, workers);
+      } else {
+        solver_.solve_for(residuals, request, workers);
+      }
       for (Index i = 0; i < noise.size(); ++i) {
         for (Index c = 0; c < residuals.cols(); ++c)
           others.mean(i, c) = residuals(i, c) - others.mean(i, c) / others.variance(i);
@@ -196,47 +202,35 @@ class KalmanSolver final : public Solver {
     return summand.degree > 0 ? total / static_cast<double>(std::max<Index>(times.size(), 1)) : summand.weight;
   }
 
-  bool filter(Matrix belief, Workers& workers) {
-    const std::optional<Smoother::Evidence> found = series_.filter(std::move(belief), workers);
+  bool filter(const Matrix& belief, Workers& workers) {
+    const std::optional<FilterSums> found = series_.filter(belief, workers);
     if (found) evidence_ = *found;
     return found.has_value();
   }
-  Smoother::Pull pull_of(const GradientShape& shape) const {
-    Smoother::Pull pull{shape, Matrix(series_.columns(), series_.columns())};
-    set_identity(view(pull.mixing));
-    return pull;
+  SmootherRequest request(View<double> weights, const GradientShape& shape = {}) const {
+    Matrix identity(series_.columns(), series_.columns());
+    set_identity(view(identity));
+    return {weights, {}, order_.empty() ? nullptr : order_.data(), shape, std::move(identity)};
   }
 
-  /// Runs the smoother on these residuals. If there are none, or they are those that it has, it need not filter them.
-  InverseCovariance::Adjoints pass(const Matrix& residuals, const Smoother::Pull& pull, Workers& workers,
-                                   const WriteRows& write) const {
-    if (residuals.cols() == 0 || holds(view(series_.residuals), view(residuals)))
-      return series_.revisit(pull, workers, write);
-    Matrix sorted;
-    to_time_order(view(residuals), sorted);
-    return solved(std::move(sorted), pull, workers, write);
-  }
-  InverseCovariance::Adjoints solved(Matrix sorted, const Smoother::Pull& pull, Workers& workers,
-                                     const WriteRows& write) const {
-    Smoother other;
-    other.space = series_.space;
-    other.line = series_.line;
-    other.noise = series_.noise;
-    other.residuals = std::move(sorted);
+  /// Filters and smooths other residuals, under the same covariance.
+  InverseCovariance::Adjoints solve_for(const Matrix& residuals, const SmootherRequest& wanted,
+                                        Workers& workers) const {
+    Smoother other({series_.space, series_.line, series_.noise});
+    to_time_order(view(residuals), other.residuals);
     if (!other.filter(other.ignorance(), workers)) fail<NumericalError>("the covariance is not positive definite");
-    return other.smooth(pull, workers, write);
+    return other.smooth(wanted, workers);
   }
 
   /// A shift is a second column of residuals, whose weights are u.
   InverseCovariance::Adjoints adjoints(Matrix& shift, const GradientShape& shape, Workers& workers) const {
-    if (shift.cols() == 0)
-      return shape == expected_ ? adjoints_ : series_.revisit(pull_of(shape), workers, WriteRows{order_, {}});
+    if (shift.cols() == 0) return shape == expected_ ? adjoints_ : series_.revisit(request({}, shape), workers);
     Matrix both(shift.rows(), 2);
-    for (Index i = 0; i < shift.rows(); ++i) {
-      both(i, 0) = series_.residuals(i);
-      both(i, 1) = shift(row_at(i));
-    }
-    auto result = solved(both, {shape, Matrix{{1, 1}, {1, 0}}}, workers, {order_, view(both)});
+    for (Index i = 0; i < shift.rows(); ++i) both(row_at(i), 0) = series_.residuals(i);
+    view(both).col_range(1, 1).assign(view(shift));
+    SmootherRequest wanted = request(view(both), shape);
+    wanted.mixing = Matrix{{1, 1}, {1, 0}};
+    InverseCovariance::Adjoints result = solve_for(both, wanted, workers);
     view(shift).assign(view(both).col_range(1, 1));
     return result;
   }
@@ -248,8 +242,9 @@ class KalmanSolver final : public Solver {
   double earliest_{-HUGE_VAL};
   std::optional<AnyKernel> kernel_;
   Jitter jitter_;
-  Smoother::Evidence evidence_;
+  FilterSums evidence_;
   GradientShape expected_;
+  bool value_only_{};
   InverseCovariance::Adjoints adjoints_;
 };
 

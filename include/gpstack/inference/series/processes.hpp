@@ -6,8 +6,10 @@
 
 #include <cmath>
 #include <optional>
-#include <vector>
+#include <span>
 
+#include "gpstack/core/function_ref.hpp"
+#include "gpstack/core/threads.hpp"
 #include "gpstack/kernels/damped_wave.hpp"
 #include "gpstack/linalg/elementwise.hpp"
 #include "gpstack/linalg/product.hpp"
@@ -127,12 +129,31 @@ class Process {
 /// The transitions of a product of processes over some lags. Its state is the Kronecker product of theirs.
 class Transitions {
  public:
+  Transitions() = default;
   /// It lives in the scratch, and has the tables as far as `last`.
-  Transitions(const std::vector<Process>& factors, View<const double> lags, Process::Table last, Scratch& scratch)
-      : factors_(factors), tables_(scratch.array<View<double>>(std::ssize(factors))), scratch_(scratch) {
+  Transitions(std::span<const Process> factors, View<const double> lags, Process::Table last, Scratch& scratch)
+      : factors_(factors),
+        lags_(lags.data),
+        tables_(scratch.array<View<double>>(std::ssize(factors))),
+        scratch_(&scratch) {
     for (std::size_t f = 0; f < factors.size(); ++f) {
       const Process::Table wanted = factors[f].damping_link ? last : std::min(last, Process::by_lag);
       tables_[f] = factors[f].tables(lags, wanted, scratch);
+    }
+  }
+
+  /// Calls `use` with the derivative of the product's table by each log rate and each ζ, and with its link.
+  void each_tangent(FunctionRef<void(const Link&, View<const double>)> use) const {
+    for (std::size_t f = 0; f < factors_.size(); ++f) {
+      const Scratch::Frame frame(*scratch_);
+      if (const auto& link = factors_[f].damping_link) use(*link, table(f, Process::by_damping));
+      if (const auto& link = factors_[f].rate_link) {
+        // dA / d log rate = τ dA/dτ
+        const View<const double> slopes = table(f, Process::by_lag);
+        const View<double> tangents = scratch_->matrix<double>(slopes.rows, slopes.cols);
+        scale_rows<double>(tangents, slopes, lags_);
+        use(*link, tangents);
+      }
     }
   }
 
@@ -151,7 +172,7 @@ class Transitions {
 
  private:
   View<double> kronecker(View<const double> a, Index p, View<const double> b, Index q) const {
-    const View<double> product = scratch_.matrix<double>(a.rows, p * q * p * q);
+    const View<double> product = scratch_->matrix<double>(a.rows, p * q * p * q);
     for (Index j = 0; j < p * q; ++j) {
       for (Index i = 0; i < p * q; ++i) {
         multiply_entries<double>(product.col_range(i + j * p * q, 1), a.col_range(i / q + j / q * p, 1),
@@ -161,9 +182,10 @@ class Transitions {
     return product;
   }
 
-  const std::vector<Process>& factors_;
+  std::span<const Process> factors_;
+  const double* lags_{};
   std::span<View<double>> tables_;
-  Scratch& scratch_;
+  Scratch* scratch_{};
 };
 
 }  // namespace gpstack::detail

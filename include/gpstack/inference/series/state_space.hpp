@@ -71,6 +71,8 @@ class StateSpace {
   /// Time and memory grow as the square of the number of states.
   static constexpr Index most_states = 1024;
   static constexpr Index largest_summand = 64;
+  /// So many states are best filtered a row at a time.
+  static constexpr Index small_state = 24;
 
   /// The kernel must have a state-space form, and be initialised.
   explicit StateSpace(const AnyKernel& kernel) {
@@ -79,7 +81,7 @@ class StateSpace {
         summand.term = term;
         summand.first = states;
         states += summand.size;
-        if (panels.empty() || panels.back().count + summand.size > 24) panels.push_back({summand.first, 0});
+        if (panels.empty() || panels.back().count + summand.size > small_state) panels.push_back({summand.first, 0});
         panels.back().count += summand.size;
         stationary = stationary && summand.degree == 0;
         summands.push_back(std::move(summand));
@@ -92,23 +94,7 @@ class StateSpace {
   /// The input that the kernel reads.
   Index column() const { return column_.value_or(0); }
   /// How many rows are filtered at once. A tile's own factor costs as their cube, and its transition as states².
-  Index tile_rows() const { return std::min<Index>(16 + states / 16 * 8, 128); }
-
-  // The transition A is block diagonal. These take it a few blocks at a time.
-  /// out = A x, or as `how` says.
-  void transition_times(View<double> out, View<const double> a, View<const double> x,
-                        const ProductForm& how = {}) const {
-    for (const auto& [first, count] : panels)
-      multiply<double>(out.row_range(first, count), a.block(first, first, count, count), x.row_range(first, count),
-                       how);
-  }
-  /// out = x A, or as `how` says.
-  void times_transition(View<double> out, View<const double> x, View<const double> a,
-                        const ProductForm& how = {}) const {
-    for (const auto& [first, count] : panels)
-      multiply<double>(out.col_range(first, count), x.col_range(first, count), a.block(first, first, count, count),
-                       how);
-  }
+  Index tile_rows() const { return states <= small_state ? 16 : std::min<Index>(16 + states / 32 * 8, 128); }
 
   std::vector<Summand> summands;
   Index states{};

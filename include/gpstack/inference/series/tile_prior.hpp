@@ -201,18 +201,12 @@ class TilePrior : public TileBlocks {
     const auto follow = [&](const Link& link, View<const double> tangents) {
       const auto slopes = Recursion{adjoint, summand, identity_, amplitudes_, steps, tangents}.run<true>();
       gradient[link.slot] += slopes.along_tangents * link.slope;
-      return slopes.by_log_weight;
+      by_log_weight = slopes.by_log_weight;
     };
-    for (std::size_t f = 0; f < summand.factors.size(); ++f) {
-      const Process& factor = summand.factors[f];
-      if (factor.damping_link) follow(*factor.damping_link, transitions.table(f, Process::by_damping));
-      if (!factor.rate_link) continue;
-      // dA / d log rate = τ dA/dτ
-      const View<double> tangents = transitions.table(f, Process::by_lag);
-      scale_rows<double>(tangents, tangents, steps_.data);
-      by_log_weight = follow(*factor.rate_link, tangents);
-    }
-    return by_log_weight ? *by_log_weight : follow({}, steps);
+    transitions.each_tangent(follow);
+    // A constant has no tangents.
+    if (!by_log_weight) follow({}, steps);
+    return by_log_weight.value_or(0);
   }
 
   const StateSpace& space_;

@@ -1,0 +1,60 @@
+// A series to be solved, and what a pass over it is asked for and finds.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <vector>
+
+#include "gpstack/inference/regression/solver.hpp"
+#include "gpstack/inference/series/state_space.hpp"
+#include "gpstack/inference/series/timeline.hpp"
+
+namespace gpstack::detail {
+
+/// Its rows are in order of time.
+struct SeriesReadings {
+  std::shared_ptr<const StateSpace> space{};
+  std::shared_ptr<const Timeline> line{};
+  Vector noise{};
+  Matrix residuals{};
+
+  Index states() const { return space->states; }
+  Index columns() const { return residuals.cols(); }
+  /// The filter's belief before any row. tile_filter.hpp says what beliefs are.
+  Matrix ignorance() const { return Matrix::Zero(states() + columns(), states()); }
+  /// One of the beliefs that are kept side by side, each as a column.
+  template <class T>
+  View<T> belief_in(View<T> all, Index n) const {
+    return {all.col(n), states() + columns(), states(), states() + columns()};
+  }
+};
+
+/// What the filter finds.
+struct FilterSums {
+  double quadratic_form{};
+  double half_log_determinant{};
+  /// The least share of a row's variance that the earlier rows leave.
+  double least_share{1};
+
+  void add(const FilterSums& other) {
+    quadratic_form += other.quadratic_form;
+    half_log_determinant += other.half_log_determinant;
+    least_share = std::min(least_share, other.least_share);
+  }
+};
+
+/// What the smoother is asked for. Whatever is empty is not wanted.
+struct SmootherRequest {
+  /// Where to write the weights α and the diagonal of C⁻¹.
+  View<double> weights{};
+  View<double> diagonal{};
+  /// The row of those for each place in time, if they are not in order.
+  const Index* order{};
+  /// The gradient is that of the adjoint ½ (α J αᵀ − targets · C⁻¹), where J mixes the columns.
+  GradientShape shape{};
+  Matrix mixing{};
+
+  Index row_at(Index place) const { return order != nullptr ? order[place] : place; }
+};
+
+}  // namespace gpstack::detail
