@@ -33,7 +33,8 @@ int main(int argc, char** argv) try {
   take_prefix(message, "gpstack: ");
   std::cerr << "fit_csv: " << message << '\n';
   if (message.find("set_memory_limit") != std::string_view::npos) {
-    std::cerr << "Here, --model neighbours, or --model deep with few --inducing points, needs less, and --memory GB "
+    std::cerr << "Here, --model series or neighbours, or --model deep with few --inducing points, needs less, and "
+                 "--memory GB "
                  "sets the limit.\n";
   }
   return 1;

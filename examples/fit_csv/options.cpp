@@ -121,11 +121,12 @@ void declare(Flags flags, Options& o) {
   flags.columns("--categorical", o.columns.categorical, "Columns whose numbers are categories");
 
   flags.heading("Model");
-  flags.word("--model", o.recipe.model, {"exact", "deep", "neighbours"},
-             "Default: by the number of rows. Maps want neighbours");
+  flags.word("--model", o.recipe.model, {"exact", "deep", "neighbours", "series"},
+             "Default: by the number of rows. Maps want neighbours, and time series want series");
   flags.string("--kernel", "EXPRESSION", o.recipe.kernel,
-               "Such as \"rbf + periodic * matern32\" (default: rbf, or one for maps with neighbours)");
-  flags.word("--mean", o.recipe.mean, {"zero", "constant", "linear"}, "Default: constant, or linear for neighbours");
+               "Such as \"rbf + periodic * matern32\" (default: rbf, or two scales for neighbours and series)");
+  flags.word("--mean", o.recipe.mean, {"zero", "constant", "linear"},
+             "Default: constant, or linear for neighbours and a series of several inputs");
   flags.word("--likelihood", o.recipe.likelihood,
              {"gaussian", "warped_gaussian", "student_t", "heteroscedastic", "poisson", "bernoulli", "softmax"},
              "Default: gaussian, or a classifier if the target is text");

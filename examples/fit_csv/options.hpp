@@ -23,6 +23,7 @@ struct Recipe {
 
   bool is_deep() const { return model == "deep"; }
   bool uses_neighbours() const { return model == "neighbours"; }
+  bool is_series() const { return model == "series"; }
   bool classifies() const { return likelihood == "bernoulli" || likelihood == "softmax"; }
 };
 

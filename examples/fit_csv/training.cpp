@@ -55,9 +55,30 @@ void check_classes(const Recipe& recipe, const std::vector<Variable>& targets) {
   }
 }
 
+/// The time is the first column of dates, or else of numbers. The other inputs can act only through the mean.
+Recipe with_series_parts(Recipe recipe, const Encoding& encoding, Console& console) {
+  const std::vector<Feature> features = encoding.features();
+  const auto kind_of = [&](const Feature& feature) { return encoding.inputs()[feature.input].kind; };
+  auto time = std::ranges::find(features, Kind::date, kind_of);
+  if (time == features.end())
+    time = std::ranges::find_if(features, [&](const Feature& feature) { return kind_of(feature) != Kind::text; });
+  if (time == features.end()) fail("--model series needs an input of dates or numbers, but all are categories");
+  if (recipe.mean.empty() && features.size() > 1) recipe.mean = "linear";
+  if (recipe.kernel.find("on(") != std::string::npos) return recipe;
+  // A series drifts and wiggles. docs/series.md compares other choices.
+  if (recipe.kernel.empty()) recipe.kernel = "matern52 + matern32";
+  if (time != features.begin()) recipe.kernel = text("on([", time - features.begin(), "], ", recipe.kernel, ')');
+  if (features.size() > 1) {
+    console.note(text("the time is \"", time->name, "\", and the other inputs act through the ", recipe.mean,
+                      " mean; --kernel \"on([N], ...)\" makes input N the time"));
+  }
+  return recipe;
+}
+
 /// Empty if nothing does.
 std::string what_rules_out_exact(const Recipe& recipe, std::size_t targets) {
-  const std::string_view name = recipe.uses_neighbours() ? "a nearest-neighbour GP" : "an exact GP";
+  const std::string_view name =
+      recipe.uses_neighbours() ? "a nearest-neighbour GP" : (recipe.is_series() ? "a series GP" : "an exact GP");
   if (!is_one_of(recipe.likelihood, {"gaussian", "warped_gaussian", "student_t", "bernoulli", "poisson"})) {
     return text(name, " cannot take the ", recipe.likelihood, " likelihood");
   }
@@ -76,7 +97,8 @@ Recipe with_usual_parts(Recipe recipe, bool is_plane) {
 }
 
 Recipe choose_recipe(const Options& options, const Encoding& encoding, Index rows, Console& console) {
-  Recipe recipe = with_usual_parts(options.recipe, encoding.inputs().size() == 2 && encoding.features().size() == 2);
+  Recipe recipe = options.recipe.is_series() ? with_series_parts(options.recipe, encoding, console) : options.recipe;
+  recipe = with_usual_parts(recipe, encoding.inputs().size() == 2 && encoding.features().size() == 2);
   if (recipe.likelihood.empty()) recipe.likelihood = likelihood_for(encoding.targets());
   check_classes(recipe, encoding.targets());
   std::string obstacle = what_rules_out_exact(recipe, encoding.targets().size());
@@ -101,7 +123,8 @@ Recipe choose_recipe(const Options& options, const Encoding& encoding, Index row
     console.note(text("chose ", recipe.is_deep() ? "a deep GP" : "an exact GP", recipe.depth ? " of depth 1" : "",
                       ", since ", why, "; ", recipe.depth ? "--depth" : "--model", " overrules this",
                       !small && encoding.features().size() <= 3
-                          ? ", and --model neighbours holds finer detail in so few inputs"
+                          ? text(", and --model ", encoding.features().size() == 1 ? "series" : "neighbours",
+                                 " holds finer detail in so few inputs")
                           : ""));
   }
   if (recipe.is_deep() && !recipe.depth) recipe.depth = 2;

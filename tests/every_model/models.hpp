@@ -2,10 +2,12 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "gpstack/gpstack.hpp"
+#include "gpstack/runtime.hpp"
 #include "support/numeric.hpp"
 
 namespace gpstack::test::every_model {
@@ -21,9 +23,19 @@ struct Subject {
   double rounding{1e-11};
 };
 
+/// A series reads column 0 alone, and takes a Matérn kernel in place of an RBF. Other kernels leave it out.
+inline std::optional<AnyKernel> kernel_for_series(const AnyKernel& k) {
+  std::string expression = k.describe();
+  if (expression.find("on(") != std::string::npos) return {};
+  for (std::size_t at = 0; (at = expression.find("rbf")) != std::string::npos;) expression.replace(at, 3, "matern72");
+  const AnyKernel kernel = expression == k.describe() ? k : parse_kernel(expression);
+  if (!message_of([&] { SeriesGP{kernel, ZeroMean{}, Gaussian{}}; }).empty()) return {};
+  return kernel;
+}
+
 inline std::vector<Subject> subjects(const AnyKernel& k) {
   const FitOptions brief{.steps = 200};
-  return {
+  std::vector<Subject> all{
       {"exact", ExactGP{k, ConstantMean{}, Gaussian{}}},
       {"exact in float", ExactGP<AnyKernel, ConstantMean, Gaussian, float>{k}, {}, 1e-4},
       {"neighbours", NeighbourGP{k, ConstantMean{}, Gaussian{}, {.neighbours = 15}}},
@@ -31,6 +43,8 @@ inline std::vector<Subject> subjects(const AnyKernel& k) {
       {"deep", DeepGP{k, ConstantMean{}, Gaussian{}, {.depth = 2, .inducing = 10}}, brief},
       {"latent", LatentGP{k, ConstantMean{}, Gaussian{}, {.latent = 2, .depth = 2, .inducing = 10}}, brief},
   };
+  if (const auto own = kernel_for_series(k)) all.push_back({"series", SeriesGP{*own, ConstantMean{}, Gaussian{}}});
+  return all;
 }
 
 using Check = std::function<void(AnyModel&, const Subject&)>;

@@ -57,6 +57,8 @@ void for_each_released(const Use& use) {
         const Sample field = simulate(40, 2, 1);
         gp.fit(field.x, field.y, {.steps = 5});
       });
+  use("series", SeriesGP{Matern72{} + Oscillator{} + Periodic{.period = fixed(4.0)}, LinearMean{}, Gaussian{}},
+      [&](auto& gp) { gp.fit(data.x, data.y, {.steps = 5}); });
   use("deep", DeepGP{Warp{Network{.widths = {2}}, RBF{}}, ConstantMean{}, Softmax{}, {.inducing = 4}},
       [&](auto& deep) { deep.fit(data.x, data.labels(3), {.steps = 50, .batch = 8}); });
   use("checkpoint", DeepGP{RBF{}, ConstantMean{}, Gaussian{}, {.inducing = 4}},

@@ -2,6 +2,8 @@
 #include <functional>
 #include <numbers>
 
+#include <complex>
+
 #include "kernels/support.hpp"
 
 namespace gpstack::test {
@@ -51,9 +53,28 @@ TEST_CASE("stationary kernels follow their formulas") {
   check(Matern32{lengths, 1.3}, [](double r) { return (1 + std::sqrt(3) * r) * std::exp(-std::sqrt(3) * r); });
   check(Matern52{lengths, 1.3},
         [](double r) { return (1 + std::sqrt(5) * r + 5 * r * r / 3) * std::exp(-std::sqrt(5) * r); });
+  check(Matern72{lengths, 1.3}, [](double r) {
+    return (1 + std::sqrt(7) * r + 14 * r * r / 5 + 7 * std::sqrt(7) * r * r * r / 15) * std::exp(-std::sqrt(7) * r);
+  });
   check(Stationary<CauchyProfile>{lengths, 1.3}, [](double r) { return 1 / (1 + r * r); });
   check(RationalQuadratic{lengths, 1.3, 0.7}, [](double r) { return std::pow(1 + r * r / 1.4, -0.7); });
   check(RationalQuadratic{lengths, 1.3, 1e6}, [](double r) { return std::exp(-1e6 * std::log1p(r * r / 2e6)); });
+}
+
+TEST_CASE("an oscillator follows its formula on both sides of critical damping, and through it") {
+  for (const double quality : {300.0, 4.0, 0.503, 0.502, 0.5 + 1e-9, 0.5, 0.498, 0.497, 0.1}) {
+    CAPTURE(quality);
+    // An imaginary η makes the functions hyperbolic.
+    const auto along = [&](double periods) {
+      const double s = 2 * pi * std::abs(periods);
+      const double zeta = 0.5 / quality;
+      const std::complex<double> eta = std::sqrt(std::complex<double>((1 - zeta) * (1 + zeta)));
+      return std::exp(-zeta * s) * (std::cos(eta * s) + zeta * (quality == 0.5 ? s : std::sin(eta * s) / eta)).real();
+    };
+    check_formula(Oscillator{{2.2, 1.7}, quality, 1.3}, [&](const Row& a, const Row& b) {
+      return 1.3 * along((a(0) - b(0)) / 2.2) * along((a(1) - b(1)) / 1.7);
+    });
+  }
 }
 
 TEST_CASE("the other kernels follow their formulas") {

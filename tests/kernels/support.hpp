@@ -126,6 +126,8 @@ inline std::vector<std::string> shiftable_expressions() {
           "matern12",
           "matern32",
           "matern52",
+          "matern72",
+          "oscillator",
           "rational_quadratic",
           "periodic",
           "constant",
@@ -156,6 +158,8 @@ inline std::vector<AnyKernel> built_in_kernels() {
                                        "polynomial(offset=0.3, lengthscale=2)",
                                        "rational_quadratic(alpha=3000)",
                                        "periodic(period=2.2, lengthscale=1.5)",
+                                       "oscillator(period=2.2, quality=0.5)",
+                                       "oscillator(period=2.2, quality=0.2)",
                                        "spectral_mixture(frequency=0.1, lengthscale=2, variance=0.5)",
                                        "on([3], coregion(size=4, variance=0.3))"};
   std::vector<AnyKernel> kernels;

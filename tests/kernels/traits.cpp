@@ -21,7 +21,8 @@ TEST_CASE("a kernel that says it is stationary does not notice a shift") {
 }
 
 TEST_CASE("a Matérn kernel of order ν has ⌈ν⌉ − 1 derivatives, and an expression those of its roughest part") {
-  for (const auto& [name, order] : {std::pair{"matern12", 0.5}, {"matern32", 1.5}, {"matern52", 2.5}}) {
+  for (const auto& [name, order] :
+       {std::pair{"matern12", 0.5}, {"matern32", 1.5}, {"matern52", 2.5}, {"matern72", 3.5}}) {
     CHECK(parse_kernel(name).traits().matern_order == order);
     CHECK(parse_kernel(name).traits().derivatives == std::ceil(order) - 1);
   }

@@ -85,6 +85,7 @@ inline std::vector<Subject> fit_subjects() {
   both("bernoulli", RBF{}, ConstantMean{}, Bernoulli{}, labels.col(0));
   both("poisson", RBF{}, ConstantMean{}, Poisson{}, counts);
   add("neighbours", NeighbourGP{AnyKernel{Matern52{} + Linear{}}, LinearMean{}, Gaussian{}, {.neighbours = 10}}, two);
+  add("series", SeriesGP{AnyKernel{Matern52{} + Oscillator{}}, LinearMean{}, Gaussian{}}, two);
   add("deep student", DeepGP{RBF{}, ConstantMean{}, StudentT{}, deep}, two);
   add("deep heteroscedastic", DeepGP{RBF{}, LinearMean{}, Heteroscedastic{}, deep}, two);
   add("deep softmax", DeepGP{RBF{}, ConstantMean{}, Softmax{}, deep}, classes);

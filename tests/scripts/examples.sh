@@ -46,6 +46,12 @@ after rmse 0.2 1
 after coverage 0.9 0.99
 drew 'Standard deviation'
 
+# The daily shape alone has a deviation of 4, and the weather and noise one of 1.1.
+run series_forecast
+after rmse 0.5 2
+after 'anomaly on day' 201.6 201.7
+drew 'A gap of two days'
+
 run bayesian_optimisation Branin
 after 'median gap to the minimum is' -1e-9 0.01
 

@@ -64,6 +64,16 @@ has out '"model": "neighbours"'
 run 0 sine.csv --neighbours 5 --inputs a
 has out 'nearest-neighbour GP (kernel matern32 + matern12'
 
+# A series with a promotion that adds 2. Its dates are not its first column, and the noise is 0.1.
+table 'offer,day,sales' 336 'print (a > 2), sprintf("2024-%02d-%02d", i / 28 + 1, i % 28 + 1), sin(i / 20) + 2 * (a > 2) + 0.1 * e' >sales.csv
+run 0 sales.csv --model series --json --save sales.npz
+between "$(member rmse)" 0.07 0.14
+has out '"kernel": "on([1], matern52 + matern32)", "mean": "linear"'
+run 0 sales.csv --load sales.npz --json
+has out '"model": "series"'
+run 0 sine.csv --model series --inputs a --plot series.svg
+has out 'series GP (kernel matern52 + matern32, constant mean'
+
 # Scores. The noise is 0.1, so at best the rmse is 0.1, the log likelihood 0.88 and the crps 0.056.
 run 0 sine.csv --test test.csv --json --plot fit.svg
 one_object
@@ -239,6 +249,8 @@ refused 2 --colour sine.csv --colour red
 refused 2 'is for --model neighbours' sine.csv --model exact --neighbours 5
 refused 2 'is for a deep GP' sine.csv --neighbours 5 --depth 2
 refused 1 'nearest-neighbour GP cannot' sine.csv --model neighbours --likelihood heteroscedastic
+refused 1 'use Matern72' sine.csv --model series --kernel rbf
+refused 1 'a series GP cannot' sine.csv --model series --likelihood heteroscedastic
 refused 2 'exact|deep' sine.csv --model shallow
 refused 2 '--depth is "0"' sine.csv --depth 0
 refused 2 '--holdout is "nan"' sine.csv --holdout nan

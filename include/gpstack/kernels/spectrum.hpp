@@ -50,14 +50,17 @@ inline void fourier_transform(std::vector<std::complex<double>>& z) {
     reversed ^= bit;
     if (i < reversed) std::swap(z[i], z[reversed]);
   }
+  std::vector<std::complex<double>> phases(n / 2, 1);
   for (std::size_t half = 1; half < n; half *= 2) {
     const std::complex<double> turn = std::polar(1.0, -std::numbers::pi / static_cast<double>(half));
+    for (std::size_t i = 1; i < half; ++i) phases[i] = phases[i - 1] * turn;
     for (std::size_t first = 0; first < n; first += 2 * half) {
-      std::complex<double> phase = 1;
-      for (std::size_t i = first; i < first + half; ++i, phase *= turn) {
-        const std::complex<double> odd = z[i + half] * phase;
-        z[i + half] = z[i] - odd;
-        z[i] += odd;
+      // The parts are multiplied by hand, which spares the checks for infinities.
+      for (std::size_t i = first; i < first + half; ++i) {
+        const double re = z[i + half].real() * phases[i - first].real() - z[i + half].imag() * phases[i - first].imag();
+        const double im = z[i + half].real() * phases[i - first].imag() + z[i + half].imag() * phases[i - first].real();
+        z[i + half] = {z[i].real() - re, z[i].imag() - im};
+        z[i] = {z[i].real() + re, z[i].imag() + im};
       }
     }
   }

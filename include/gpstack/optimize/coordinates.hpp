@@ -26,6 +26,8 @@ struct Coordinate {
   /// The range of the search, on the coordinate.
   double lower{};
   double upper{};
+  /// The quality of the resonance whose period it is.
+  const double* quality{};
 
   Coordinate(const Named& entry, Index row, Index col)
       : value(&entry.parameter->mutable_value()(row, col)),
@@ -63,6 +65,8 @@ struct Coordinate {
   void set(double u) const {
     if (u != of(*value)) *value = std::clamp(value_at(u), least, most);
   }
+  /// The change in the coordinate that matters. A resonance is 1 / quality wide, or as narrow as the data resolve.
+  double stride() const { return quality != nullptr ? 1 / std::max(1.0, std::min(*quality, phase(*value))) : 1; }
   /// The derivative with respect to the coordinate, from those with respect to values.
   double slope(const double* gradient) const {
     if (period) return gradient[slot] * *value * -std::expm1(-phase(*value)) / phase(*value);
@@ -94,7 +98,13 @@ inline void append_coordinates(std::vector<Coordinate>& coordinates, const Named
 class Coordinates {
  public:
   explicit Coordinates(const ParameterList& parameters) {
+    std::size_t periods = 0;
     for (const Named& entry : parameters) {
+      // A resonance's quality follows its period.
+      const bool is_quality = entry.role.resonance && entry.role.about == Role::About::shape;
+      for (Index d = 0; is_quality && periods < all_.size(); ++d)
+        all_[periods++].quality = entry.parameter->value().data() + std::min(d, entry.parameter->size() - 1);
+      periods = all_.size();
       if (entry.learned()) append_coordinates(all_, entry);
     }
   }
@@ -110,6 +120,9 @@ class Coordinates {
   }
   Vector slopes(const Vector& gradient) const {
     return map([&](const Coordinate& c) { return c.slope(gradient.data()); });
+  }
+  Vector strides() const {
+    return map([](const Coordinate& c) { return c.stride(); });
   }
   /// The ranges, widened to take in the current point.
   Vector lower() const {

@@ -36,6 +36,9 @@ class Lbfgs {
     stuck_ = false;
   }
 
+  /// Gives the length over which each coordinate is expected to matter. The estimate of the curvature starts from them.
+  void set_strides(Vector strides) { strides_ = std::move(strides); }
+
   const Vector& point() const { return here_.point; }
   double value() const { return here_.value; }
   Status status() const { return status_; }
@@ -109,14 +112,20 @@ class Lbfgs {
       d = along(d, s.change, -weight);
       used.emplace_back(std::move(s), weight);
     }
-    if (used.empty()) return d / std::max(1.0, length_of(d));
+    d = stretched(d);
+    if (used.empty()) return stretched(d / std::max(1.0, length_of(d)));
     const Secant& latest = used.front().first;
-    d *= dot(latest.move, latest.change) / dot(latest.change, latest.change);
+    const Vector change = stretched(latest.change);
+    d = stretched(d * (dot(latest.move, latest.change) / dot(change, change)));
     for (auto entry = used.rbegin(); entry != used.rend(); ++entry) {
       const auto& [s, weight] = *entry;
       d = along(d, s.move, weight - dot(s.change, d) / dot(s.move, s.change));
     }
     return inward(d);
+  }
+  Vector stretched(Vector v) const {
+    for (Index i = 0; i < strides_.size(); ++i) v(i) *= strides_(i);
+    return v;
   }
   /// The curvature condition sᵀy > 0, without which a pair would make the inverse Hessian's estimate indefinite.
   static bool curves_down(const Secant& s) {
@@ -166,6 +175,8 @@ class Lbfgs {
 
   Vector lower_;
   Vector upper_;
+  /// Empty stands for ones.
+  Vector strides_;
   Trial here_;
   std::vector<Secant> history_;
   Status status_{};

@@ -50,6 +50,7 @@ class Ascent {
 
   void step(Evaluator evaluator) {
     lbfgs_.step(function(evaluator));
+    lbfgs_.set_strides(evaluator.objective.coordinates().strides());
     values_.push_back(lbfgs_.value());
     ++steps_;
     renew(evaluator);
@@ -78,7 +79,9 @@ class Ascent {
   Lbfgs first_lbfgs(Evaluator evaluator) const {
     const auto evidence = function(evaluator);
     const Coordinates& all = evaluator.objective.coordinates();
-    return {evidence, all.get(), all.lower(), all.upper()};
+    Lbfgs lbfgs(evidence, all.get(), all.lower(), all.upper());
+    lbfgs.set_strides(all.strides());
+    return lbfgs;
   }
 
   /// The evidence of many rows is not worth climbing to its last digits. With approximate sites its gradient is

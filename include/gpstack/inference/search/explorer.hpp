@@ -39,6 +39,17 @@ class Explorer {
     lower_ = objective_.coordinates().lower();
     upper_ = objective_.coordinates().upper();
     for (const Index i : space.variances) upper_(i) = std::min(upper_(i), std::max(space.largest_variance, usual_(i)));
+    // On a grid, a resonance of under two steps is an alias of a slower one, and wrong between the rows.
+    for (const Component& component : space.components) {
+      for (const Axis& axis : component.lengths) {
+        if (!component.resonant || !axis.column) continue;
+        const View<const double> times = view(problem_->data->x).col_range(*axis.column, 1);
+        const double step = grid_step(sorted_series(times, times));
+        if (step > 0)
+          lower_(axis.index) =
+              std::clamp(objective_.coordinates()[axis.index].of(2 * step), lower_(axis.index), upper_(axis.index));
+      }
+    }
   }
 
   const Vector& usual_start() const { return usual_; }
@@ -69,6 +80,7 @@ class Explorer {
       std::vector<double> values{lbfgs.value()};
       while (std::ssize(values) <= steps_ && lbfgs.status() == Lbfgs::Status::moving && is_worth_a_step(values) &&
              !is_known({start, lbfgs.point(), lbfgs.value()}, 0.15)) {
+        lbfgs.set_strides(objective.coordinates().strides());
         lbfgs.step(function);
         values.push_back(lbfgs.value());
       }

@@ -33,7 +33,7 @@ inline Matrix series_covariance(const Smoother& series, const AnyKernel& kernel,
     series.replay(filter, tile);
     const TileQueries queries(series, filter, tile, done + count, scratch);
     multiply<double>(queries.k().row_range(0, done), earlier, filter.prior.u(), {.transposed = true});
-    filter.product.times_transition(queries.v().row_range(0, done), earlier, filter.prior.a(), {.transposed = true});
+    series.space->times_transition(queries.v().row_range(0, done), earlier, filter.prior.a(), {.transposed = true});
     queries.place(done, sorted.times.subspan(to_size(done), to_size(count)));
     queries.explain();
 

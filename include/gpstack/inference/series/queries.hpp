@@ -88,7 +88,7 @@ class TileQueries {
     solve_rows<double>(k(), filter_.factor());
     right_.col_range(0, n_).assign(k());
     multiply<double>(du, u(), filtered.row_range(0, d_));
-    filter_.product.times_transition(v(), du, filter_.prior.a(), less);
+    series_.space->times_transition(v(), du, filter_.prior.a(), less);
     multiply<double>(v(), k(), filter_.gains().row_range(0, d_), less);
     multiply<double>(right_.col_range(n_ + d_, d_), v(), smoothed.row_range(0, d_));
     multiply<double>(mean_, u(), filtered.row_range(d_, c), {.transposed = true});

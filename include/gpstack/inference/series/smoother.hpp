@@ -62,7 +62,7 @@ class Smoother : public SeriesReadings {
   std::optional<FilterSums> advance(Workers& workers) {
     const FlushSubnormals flush;
     const Scratch::Frame frame(workers.scratch());
-    TileFilter filter(*space, *line, columns(), workers.scratch(), &workers);
+    TileFilter filter(*space, *line, columns(), workers.scratch());
     FilterSums sums;
     for (Index k = 0; k < line->tiles(); ++k) {
       if (!condition(filter, k, false)) return {};
@@ -81,7 +81,7 @@ class Smoother : public SeriesReadings {
     const FlushSubnormals flush;
     Scratch& scratch = workers.scratch();
     const Scratch::Frame frame(scratch);
-    TileSmoother smoother(*space, *line, columns(), scratch, &workers);
+    TileSmoother smoother(*space, *line, columns(), scratch);
     TileBlocks adjoint(line->tile_rows(), states(), scratch);
     const View<double> belief = scratch.zeros<double>(states() + columns(), states());
     for (Index k = line->tiles() - 1; k >= 0; --k) {

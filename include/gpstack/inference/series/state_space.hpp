@@ -96,6 +96,22 @@ class StateSpace {
   /// How many rows are filtered at once. A tile's own factor costs as their cube, and its transition as states².
   Index tile_rows() const { return states <= small_state ? 16 : std::min<Index>(16 + states / 32 * 8, 128); }
 
+  // The transition A is block diagonal, and these take it a panel at a time.
+  /// out = A x, or as `how` says.
+  void transition_times(View<double> out, View<const double> a, View<const double> x,
+                        const ProductForm& how = {}) const {
+    for (const auto& [first, count] : panels)
+      multiply<double>(out.row_range(first, count), a.block(first, first, count, count), x.row_range(first, count),
+                       how);
+  }
+  /// out = x A, or as `how` says.
+  void times_transition(View<double> out, View<const double> x, View<const double> a,
+                        const ProductForm& how = {}) const {
+    for (const auto& [first, count] : panels)
+      multiply<double>(out.col_range(first, count), x.col_range(first, count), a.block(first, first, count, count),
+                       how);
+  }
+
   std::vector<Summand> summands;
   Index states{};
   /// Ranges of states that hold whole summands.

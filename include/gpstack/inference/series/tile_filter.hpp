@@ -15,7 +15,6 @@
 //   Λ = Aᵀ Q + Uᵀ R                 λ = Aᵀ λ′ + Uᵀ α
 #pragma once
 
-#include "gpstack/inference/series/products.hpp"
 #include "gpstack/inference/series/tile_prior.hpp"
 #include "gpstack/linalg/cholesky.hpp"
 
@@ -24,9 +23,9 @@ namespace gpstack::detail {
 /// It lives in scratch memory, and moves from tile to tile. What it holds is of the last tile that it conditioned on.
 class TileFilter {
  public:
-  TileFilter(const StateSpace& space, const Timeline& line, Index columns, Scratch& scratch, Workers* workers = nullptr)
+  TileFilter(const StateSpace& space, const Timeline& line, Index columns, Scratch& scratch)
       : prior(space, line, scratch),
-        product{space, workers},
+        space_(space),
         d_(space.states),
         c_(columns),
         seen_(scratch.matrix<double>(d_ + c_, prior.capacity)),
@@ -42,15 +41,15 @@ class TileFilter {
     const Index n = prior.rows;
     const View<double> l = factor();
     const View<double> seen = seen_.col_range(0, n);
-    product(seen, belief, prior.u(), {.transposed = true});
+    multiply<double>(seen, belief, prior.u(), {.transposed = true});
     l.assign(prior.k());
     for (Index i = 0; i < n; ++i) floors_[i] = pivot_share * (l(i, i) += noise[i]);
-    product(l, prior.u(), explained(), {.scale = -1, .accumulate = true, .result = Shape::lower});
+    multiply<double>(l, prior.u(), explained(), {.scale = -1, .accumulate = true, .result = Shape::lower});
     if (!cholesky<double>(l, floors_)) return false;
 
     const View<double> gains = gains_.block(0, 0, d_ + c_ + (with_inverse ? n : 0), n);
     gains.row_range(0, d_).assign(prior.v());
-    product.transition_times(gains, prior.a(), seen, {.scale = -1, .accumulate = true});
+    space_.transition_times(gains, prior.a(), seen, {.scale = -1, .accumulate = true});
     for (Index i = 0; i < n; ++i) {
       for (Index c = 0; c < c_; ++c) gains(d_ + c, i) = residuals(i, c) - seen(d_ + c, i);
     }
@@ -61,11 +60,11 @@ class TileFilter {
 
   /// Finds the filter's belief at the end of the tile, from that at its start.
   void advance(View<const double> before, View<double> belief) const {
-    product.times_transition(moved_, before, prior.a(), {.transposed = true});
-    product.transition_times(belief, prior.a(), moved_);
+    space_.times_transition(moved_, before, prior.a(), {.transposed = true});
+    space_.transition_times(belief, prior.a(), moved_);
     belief.row_range(d_, c_).assign(moved_.row_range(d_, c_));
-    product(belief, gains(), gains().row_range(0, d_),
-            {.accumulate = true, .transposed = true, .result = Shape::lower});
+    multiply<double>(belief, gains(), gains().row_range(0, d_),
+                     {.accumulate = true, .transposed = true, .result = Shape::lower});
     mirror_lower(belief.row_range(0, d_));
   }
 
@@ -79,12 +78,12 @@ class TileFilter {
   double share_left(Index i) const { return factor_(i, i) * factor_(i, i) * pivot_share / floors_[i]; }
 
   TilePrior prior;
-  TileProducts product;
 
  protected:
   /// A pivot below this share of its diagonal entry is rounding error.
   static constexpr double pivot_share = 2e-14;
 
+  const StateSpace& space_;
   Index d_;
   Index c_;
   View<double> seen_;
@@ -97,9 +96,8 @@ class TileFilter {
 
 class TileSmoother : public TileFilter {
  public:
-  TileSmoother(const StateSpace& space, const Timeline& line, Index columns, Scratch& scratch,
-               Workers* workers = nullptr)
-      : TileFilter(space, line, columns, scratch, workers),
+  TileSmoother(const StateSpace& space, const Timeline& line, Index columns, Scratch& scratch)
+      : TileFilter(space, line, columns, scratch),
         solved_(scratch.matrix<double>(prior.capacity, d_ + c_ + prior.capacity)),
         h_(scratch.matrix<double>(prior.capacity, d_ + c_)),
         h_transposed_(scratch.matrix<double>(d_, prior.capacity)),
@@ -114,10 +112,10 @@ class TileSmoother : public TileFilter {
     const View<double> solved = solved_.block(0, 0, n, d_ + c_ + n);
     const View<double> e = solved.col_range(0, d_);
     const View<double> h = h_.row_range(0, n);
-    product(solved, gains_.block(d_ + c_, 0, n, n), gains_.block(0, 0, d_ + c_ + n, n),
-            {.transposed = true, .left = Shape::upper});
-    product(h, e, belief, {.transposed = true});
-    product(inverse(), h.col_range(0, d_), e, {.accumulate = true, .transposed = true});
+    multiply<double>(solved, gains_.block(d_ + c_, 0, n, n), gains_.block(0, 0, d_ + c_ + n, n),
+                     {.transposed = true, .left = Shape::upper});
+    multiply<double>(h, e, belief, {.transposed = true});
+    multiply<double>(inverse(), h.col_range(0, d_), e, {.accumulate = true, .transposed = true});
     for (Index c = d_; c < d_ + c_; ++c) {
       for (Index i = 0; i < n; ++i) r_(i, c) = solved(i, c) - h(i, c);
     }
@@ -133,19 +131,19 @@ class TileSmoother : public TileFilter {
     const View<double> h = h_.block(0, 0, n, d_);
     const View<double> r = r_.row_range(0, n);
     const View<double> q = q_.col_range(0, d_);
-    product(r.col_range(0, d_), inverse(), prior.u());
-    product.times_transition(r, h, prior.a(), {.scale = -1, .accumulate = true});
+    multiply<double>(r.col_range(0, d_), inverse(), prior.u());
+    space_.times_transition(r, h, prior.a(), {.scale = -1, .accumulate = true});
     h_transposed_.col_range(0, n).assign_transposed(h);
-    product.times_transition(q, belief, prior.a());
-    product(q.row_range(0, d_), h_transposed_.col_range(0, n), prior.u(), {.scale = -1, .accumulate = true});
+    space_.times_transition(q, belief, prior.a());
+    multiply<double>(q.row_range(0, d_), h_transposed_.col_range(0, n), prior.u(), {.scale = -1, .accumulate = true});
     later_.assign_transposed(belief.row_range(d_, c_));
 
-    for (const auto& [first, count] : product.space.panels)
+    for (const auto& [first, count] : space_.panels)
       a_transposed_.block(first, first, count, count).assign_transposed(prior.a().block(first, first, count, count));
-    product.transition_times(belief, a_transposed_, q);
+    space_.transition_times(belief, a_transposed_, q);
     belief.row_range(d_, c_).assign(q.row_range(d_, c_));
     seen_.col_range(0, n).assign_transposed(r);
-    product(belief, seen_.col_range(0, n), prior.u(), {.accumulate = true});
+    multiply<double>(belief, seen_.col_range(0, n), prior.u(), {.accumulate = true});
     // That gave Aᵀ Q + Rᵀ U, whose symmetric part is Λ.
     symmetrise(belief.row_range(0, d_));
   }
@@ -163,25 +161,26 @@ class TileSmoother : public TileFilter {
     const View<double> alpha = h_.block(0, d_, n, c_);
     const View<double> p = weights();
     alpha.assign(p);
-    product(p, alpha, mixing);
-    product(q_.block(0, d_, d_, c_), later_, mixing);
+    multiply<double>(p, alpha, mixing);
+    multiply<double>(q_.block(0, d_, d_, c_), later_, mixing);
     moved_.assign(filtered);
-    product(moved_.row_range(d_, c_), smoothed.row_range(d_, c_), filtered.row_range(0, d_),
-            {.scale = -1, .accumulate = true});
+    multiply<double>(moved_.row_range(d_, c_), smoothed.row_range(d_, c_), filtered.row_range(0, d_),
+                     {.scale = -1, .accumulate = true});
     for (Index j = 0; j < d_ && targets != 1; ++j) {
       for (Index i = 0; i < d_; ++i) moved_(i, j) *= targets;
     }
-    product(adjoint.u(), r_.row_range(0, n), moved_, {.accumulate = true});
-    product.each_panel(d_, [&](Index first, Index count) {
+    multiply<double>(adjoint.u(), r_.row_range(0, n), moved_, {.accumulate = true});
+    for (const auto& [first, count] : space_.panels) {
       multiply<double>(adjoint.a().block(first, first, count, count), q_.row_range(first, count),
                        moved_.col_range(first, count), {.accumulate = true});
-    });
-    product(adjoint.v(), later_, p, {.accumulate = true, .transposed = true});
+    }
+    multiply<double>(adjoint.v(), later_, p, {.accumulate = true, .transposed = true});
     add_scaled<double>(adjoint.v(), h_transposed_.col_range(0, n), targets);
 
     // An entry below the diagonal counts twice.
     const View<double> own = inverse();
-    product(own, p, alpha, {.scale = -1 / targets, .accumulate = true, .transposed = true, .result = Shape::lower});
+    multiply<double>(own, p, alpha,
+                     {.scale = -1 / targets, .accumulate = true, .transposed = true, .result = Shape::lower});
     double trace = 0;
     for (Index i = 0; i < n; ++i) trace -= targets * (own(i, i) /= 2);
     add_scaled<double>(adjoint.k(), own, -targets);
