@@ -65,7 +65,7 @@ void speed(Index rows) {
 
 void whole_fit(Index rows) {
   const auto [t, y] = uneven_wave(rows);
-  SeriesGP gp{Matern52{} + Matern32{}, ConstantMean{}, Gaussian{}};
+  SeriesGP gp{Matern52{} + Matern12{}, ConstantMean{}, Gaussian{}};
   std::cout << gp.fit(t, y) << gp;
 }
 

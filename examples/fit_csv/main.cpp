@@ -34,8 +34,7 @@ int main(int argc, char** argv) try {
   std::cerr << "fit_csv: " << message << '\n';
   if (message.find("set_memory_limit") != std::string_view::npos) {
     std::cerr << "Here, --model series or neighbours, or --model deep with few --inducing points, needs less, and "
-                 "--memory GB "
-                 "sets the limit.\n";
+                 "--memory GB sets the limit.\n";
   }
   return 1;
 }

@@ -66,7 +66,7 @@ Recipe with_series_parts(Recipe recipe, const Encoding& encoding, Console& conso
   if (recipe.mean.empty() && features.size() > 1) recipe.mean = "linear";
   if (recipe.kernel.find("on(") != std::string::npos) return recipe;
   // A series drifts and wiggles. docs/series.md compares other choices.
-  if (recipe.kernel.empty()) recipe.kernel = "matern52 + matern32";
+  if (recipe.kernel.empty()) recipe.kernel = "matern52 + matern12";
   if (time != features.begin()) recipe.kernel = text("on([", time - features.begin(), "], ", recipe.kernel, ')');
   if (features.size() > 1) {
     console.note(text("the time is \"", time->name, "\", and the other inputs act through the ", recipe.mean,

@@ -94,6 +94,22 @@ TEST_CASE("any likelihood and outputs give the exact GP") {
   }
 }
 
+TEST_CASE("a solver that is factorised again leaves rows out by its new noise") {
+  const Sample s = uneven(40, 0.3);
+  ExactGP gp{Matern32{1.0, 1.0}, ZeroMean{}, Gaussian{0.5}};
+  gp.condition(s.x, s.y);
+  const AnyKernel& kernel = detail::Access::held(gp).spec().kernel;
+  const auto solver = detail::series_solver()->blank();
+  detail::Workers workers;
+  Matrix weights = s.y;
+  solver->take_inputs(kernel, s.x, workers);
+  solver->factorise(kernel, Vector::Constant(40, 0.01), workers);
+  solver->solve_weights(weights, workers);
+  const Vector noise = Vector::Constant(40, 0.5);
+  solver->factorise(kernel, noise, workers);
+  CHECK(gap(solver->inverse()->left_out(s.y, noise, workers).mean, gp.leave_one_out().mean) < 1e-10);
+}
+
 TEST_CASE("the kernel reads column 0 or the one selected, and the mean reads all") {
   const Sample s = uneven(60, 0.3);
   const Matrix price = normals(60, 1, 4);

@@ -47,6 +47,11 @@ TEST_CASE("readings added one by one give the model of all rows, for the future 
   both([](auto& model) { model.add(column({3.1}), column({2})); });
   both([](auto& model) { model.remove(75); });
   both([](auto& model) { model.set("kernel.0.lengthscale", 2.0); });
+
+  CHECK(gp.predict(column({1, 33})).mean(1) == gp.predict(column({33})).mean(0));
+  gp.smooth();
+  CHECK(detail::Access::held(gp).groups("test").front().mode->data->rows() == 90);
+  check_predicts_alike(gp, exact, column({1, 25, 33}), 1e-10);
 }
 
 TEST_CASE("separate outputs with gaps, and draws of the parameters, are continued too") {
@@ -63,6 +68,22 @@ TEST_CASE("separate outputs with gaps, and draws of the parameters, are continue
   CHECK(gp.samples() == 3);
   check_predicts_alike(gp, at_once, column({20, 21, 25}), 1e-9);
   check_predicts_alike(gp, at_once, column({2, 19.9, 25}), 1e-9);
+}
+
+TEST_CASE("a constant target column is continued until it varies") {
+  const Matrix t = grid(42, 0, 20);
+  Matrix y = beside(wave_at(t), Matrix::Constant(42, 1, 3));
+  y(41, 1) = 4;
+  SeriesGP gp{two_terms, ConstantMean{}, Gaussian{}};
+  ExactGP exact{two_terms, ConstantMean{}, Gaussian{}};
+  gp.condition(rows_from(t, 0, 40), rows_from(y, 0, 40));
+  exact.condition(rows_from(t, 0, 40), rows_from(y, 0, 40));
+  for (const Index i : {40, 41}) {
+    gp.add(t.row(i), y.row(i));
+    exact.add(t.row(i), y.row(i));
+    CHECK(detail::Access::held(gp).groups("test").front().mode->data->rows() == (i == 40 ? 1 : 42));
+    CHECK_THAT(gp.log_marginal_likelihood(), WithinRel(exact.log_marginal_likelihood(), 1e-10));
+  }
 }
 
 TEST_CASE("a long list of added readings is freed without recursion") {

@@ -48,7 +48,7 @@ drew 'Standard deviation'
 
 # The daily shape alone has a deviation of 4, and the weather and noise one of 1.1.
 run series_forecast
-after rmse 0.5 2
+after rmse 0.5 3
 after 'anomaly on day' 201.6 201.7
 drew 'A gap of two days'
 

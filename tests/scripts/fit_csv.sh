@@ -68,11 +68,11 @@ has out 'nearest-neighbour GP (kernel matern32 + matern12'
 table 'offer,day,sales' 336 'print (a > 2), sprintf("2024-%02d-%02d", i / 28 + 1, i % 28 + 1), sin(i / 20) + 2 * (a > 2) + 0.1 * e' >sales.csv
 run 0 sales.csv --model series --json --save sales.npz
 between "$(member rmse)" 0.07 0.14
-has out '"kernel": "on([1], matern52 + matern32)", "mean": "linear"'
+has out '"kernel": "on([1], matern52 + matern12)", "mean": "linear"'
 run 0 sales.csv --load sales.npz --json
 has out '"model": "series"'
 run 0 sine.csv --model series --inputs a --plot series.svg
-has out 'series GP (kernel matern52 + matern32, constant mean'
+has out 'series GP (kernel matern52 + matern12, constant mean'
 
 # Scores. The noise is 0.1, so at best the rmse is 0.1, the log likelihood 0.88 and the crps 0.056.
 run 0 sine.csv --test test.csv --json --plot fit.svg

@@ -9,7 +9,8 @@
 namespace gpstack::detail {
 
 /// About `most` of the rows, in their order: compact patches from all over the inputs, which show the finest detail,
-/// and a random quarter, which shows what lies between them. x is standardised, and has more rows than `most`.
+/// and a random quarter, which shows what lies between them. The columns of x are on one scale, and it has more rows
+/// than `most`.
 inline std::vector<Index> patchwork(const Matrix& x, Index most, Index patch_rows = 48) {
   std::vector<Index> rows;
   Workers workers;

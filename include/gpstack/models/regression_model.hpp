@@ -67,7 +67,8 @@ class RegressionModel : public Model<L> {
   Index samples() const { return this->is_ready() ? std::ssize(held_.groups("samples").front().samples) : 0; }
   /// A copy of the kernel that is the same function in any other model. Its current values count as given by the user,
   /// and redundant ones that it does not learn, such as the second variance of a product, are fixed.
-  /// Separate outputs have one each. Correlated ones have no single kernel.
+  /// Separate outputs have one each. Correlated ones have no single kernel. A series' kernel that read column 0 of
+  /// several needs `on({0}, kernel)` in another kind of model.
   K kernel(Index output = 0) const {
     const detail::RegressionSpec& whole = held_.spec();
     if (whole.correlated() != nullptr)

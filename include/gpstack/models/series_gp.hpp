@@ -18,7 +18,7 @@ namespace gpstack {
 /// The kernel reads column 0, or the one that `on` selects, and the mean reads all. The kernel is made of the Matérn
 /// family, `Oscillator`, `Periodic`, `Constant`, `White` and `Linear`, by sums and products. Under `Gaussian`, `add` of
 /// a later reading takes constant time, and so does a forecast after it. Any other query then costs a pass over the
-/// rows, until the next `fit` or `condition`.
+/// rows, until `smooth` is called.
 template <Kernel K, Mean M, Likelihood L>
 class SeriesGP : public RegressionModel<K, L> {
   static_assert(detail::traits_of<L>.suits_a_solver(),
@@ -29,6 +29,12 @@ class SeriesGP : public RegressionModel<K, L> {
   explicit SeriesGP(const K& kernel = {}, M mean = {}, L likelihood = {}, const SeriesOptions& options = {})
       : RegressionModel<K, L>(kernel, detail::head_of(std::move(mean), std::move(likelihood)), detail::series_solver(),
                               {.outputs = options.outputs}) {}
+
+  /// Takes one pass over the rows, after which queries of the past are as cheap as they were before `add`.
+  void smooth() {
+    detail::Regression& held = detail::Access::held(*this);
+    held = held.settled();
+  }
 };
 
 }  // namespace gpstack

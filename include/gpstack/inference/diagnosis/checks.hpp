@@ -208,8 +208,7 @@ inline void check_enough_rows(const Head& head, const Data& data, Index paramete
   if (very_few || (values < 4 * parameters && noiseless && error.typical > 0.05)) {
     warn(report, Warning::too_few_rows, rows, " rows are too few to settle ", parameters, " parameters, so the error ",
          "bars are likely to be too narrow; average over them by fitting an ExactGP, SeriesGP or NeighbourGP with "
-         "{.samples = "
-         "16}, or add rows");
+         "{.samples = 16}, or add rows");
   } else if (noiseless && error.typical > std::max(0.02, 0.8 * error.root_mean_square)) {
     warn(report, Warning::memorised_noise, "the learned noise is near zero, yet rows are predicted from the others ",
          "only to about ", rounded(error.typical * head.target_scales.spread(0), 2), ", so noise may have been ",

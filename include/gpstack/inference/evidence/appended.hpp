@@ -50,7 +50,12 @@ inline Data joined_rows(const Data& first, const AddedRows& last) {
 /// Continues a posterior over later rows, which are then all that it holds. It is false if the solver cannot.
 inline bool continue_over(Group::Member& member, const std::shared_ptr<const Data>& rows) {
   const RegressionSpec& spec = *member->parts;
-  if (!spec.head.likelihood->traits().gaussian || spec.head.idle.is_set()) return false;
+  if (!spec.head.likelihood->traits().gaussian) return false;
+  // A target column that has been constant changes the model once it varies.
+  for (Index d = 0; d < rows->y.cols(); ++d) {
+    const auto differs = [&](double y) { return member->data->rows() == 0 || y != member->data->y(0, d); };
+    if (spec.head.is_idle(d) && std::any_of(view(rows->y).col(d), view(rows->y).col(d + 1), differs)) return false;
+  }
   spec.check_columns(*rows);
   Scratch scratch;
   Solution next{.observations = {spec, *rows}};
@@ -76,7 +81,14 @@ class ContinuedPosterior final : public Posterior {
         whole_(std::move(whole)) {}
 
   void marginals(View<const double> x, const Query& query, MarginalViews out, Scratch& scratch) const override {
-    at(x)->marginals(x, query, out, scratch);
+    const Pointer chosen = at(x);
+    chosen->marginals(x, query, out, scratch);
+    // A forecast has the same bits beside rows of the past as it has alone.
+    for (Index i = 0, size = query.components(); i < x.rows && chosen != recent_; ++i) {
+      if (!reaches(x.row_range(i, 1))) continue;
+      const View<double> variance = out.variance ? out.variance.row_range(i * size, size) : out.variance;
+      recent_->marginals(x.row_range(i, 1), query, {out.mean.row_range(i * size, size), variance}, scratch);
+    }
   }
   void differentiate(View<const double> x, const Query& query, Scratch& scratch, UseMarginals use) const override {
     at(x)->differentiate(x, query, scratch, use);
@@ -92,10 +104,10 @@ class ContinuedPosterior final : public Posterior {
   Matrix typical_input() const override { return recent_->typical_input(); }
 
  private:
-  Pointer at(View<const double> x) const {
-    const auto reaches = [x](const Group& group) { return group.mode->solution.solver->reaches(x); };
-    return std::all_of(groups_.begin(), groups_.end(), reaches) ? recent_ : whole_();
+  bool reaches(View<const double> x) const {
+    return std::ranges::all_of(groups_, [x](const Group& group) { return group.mode->solution.solver->reaches(x); });
   }
+  Pointer at(View<const double> x) const { return reaches(x) ? recent_ : whole_(); }
 
   Pointer recent_;
   std::vector<Group> groups_;

@@ -81,6 +81,9 @@ class EvidenceObjective {
       solve_at(point, use);
     } catch (const NumericalError&) {
       failure_ = std::current_exception();
+    } catch (const LimitError&) {
+      // A series' memory follows its parameters, so a step may go too far for that too.
+      failure_ = std::current_exception();
     }
     return solved_at_.has_value();
   }

@@ -94,6 +94,8 @@ class Solver {
   virtual Settings settings() const { return {}; }
   /// Returns a blank solver with other values for those.
   virtual std::shared_ptr<const Solver> with_settings(const Settings&) const { return blank(); }
+  /// Returns how many numbers stand for a row under this kernel, which the next two take as its features.
+  virtual Index width_of(const AnyKernel& kernel) const { return kernel.feature_count(); }
   /// Throws a `LimitError` if so many rows, of so many features, would not fit beside `other_bytes`.
   virtual void check_size(Index rows, Index features, bool with_inverse, double other_bytes) const = 0;
   /// Returns the memory that it keeps once it has factorised so many rows.

@@ -127,9 +127,9 @@ class RegressionSpec final : public Spec {
   /// takes about a kilobyte: L-BFGS's 60 vectors, its coordinate and the copies of the gradient.
   void check_size(const Data& data, bool learning, Index samples = 0) const {
     const Index rows = correlated() != nullptr ? observed_count(entries(data.y)) : data.rows();
-    const double of_samples = product_of(samples, solver->bytes(rows, kernel.feature_count()));
-    solver->check_size(rows, kernel.feature_count(), learning,
-                       product_of(gradient_size, learning ? 1024 : 32) + of_samples);
+    const Index width = solver->width_of(kernel);
+    const double of_samples = product_of(samples, solver->bytes(rows, width));
+    solver->check_size(rows, width, learning, product_of(gradient_size, learning ? 1024 : 32) + of_samples);
   }
 
   AnyKernel kernel;

@@ -1,4 +1,4 @@
-// Places the oscillators of a series where its spectrum needs them.
+// Puts the oscillators of a series where its spectrum needs them.
 //
 // A model that fits leaves innovations z of flat spectrum. Where their power over a band of N frequencies is R times
 // what it should be, an oscillator there would gain about N (R − 1 − log R) nats. The model's own spectrum in that band
@@ -74,17 +74,19 @@ class ResonanceSearch {
     }
   }
 
+  /// It returns the start itself if no move pays.
   Vector improve(const Vector& start) {
     Candidate best = explorer_.climb(start);
+    const double unmoved = best.value;
     for (std::size_t round = 0, failures = 0;
          round < 2 * free_.size() && failures < std::min<std::size_t>(free_.size(), 2); ++round) {
       const Component& moved = *by_loss(best.point)[failures];
-      const Candidate placed = place(moved, silenced(best.point, moved));
-      const Candidate peak = std::isfinite(placed.value) ? explorer_.climb(placed.point) : placed;
+      const Candidate moved_to = in_best_band(moved, silenced(best.point, moved));
+      const Candidate peak = std::isfinite(moved_to.value) ? explorer_.climb(moved_to.point) : moved_to;
       failures = peak.value > best.value + 2 ? 0 : failures + 1;
       if (failures == 0) best = peak;
     }
-    return best.point;
+    return best.value > unmoved ? best.point : start;
   }
 
  private:
@@ -105,7 +107,7 @@ class ResonanceSearch {
     return order;
   }
 
-  Candidate place(const Component& component, const Vector& without) {
+  Candidate in_best_band(const Component& component, const Vector& without) {
     Candidate best;
     if (!std::isfinite(objective_.evaluate(without, Use::posterior))) return best;
     const Solution& solution = objective_.solution();

@@ -19,22 +19,23 @@ inline Matrix series_covariance(const Smoother& series, const AnyKernel& kernel,
   const Index m = x.rows();
   check_memory(product_of(m, 3 * m + 6 * series.space->states, 8), text("a covariance at ", m, " points"),
                "use fewer points; predict and sample take linear time and memory");
+  const FlushSubnormals flush;
   Scratch scratch;
   const SortedQueries sorted(view(x), series.space->column(), scratch);
   const Matrix in_order = rows_of(x, {sorted.rows.begin(), sorted.rows.end()});
   const View<const double> features = features_of<double>(kernel, view(in_order), scratch);
   TileFilter filter(*series.space, *series.line, series.columns(), scratch);
   Matrix lower(m, m);
-  Matrix carried(m, series.space->states);
+  Matrix propagated(m, series.space->states);
   for (Index done = 0, tile = m > 0 ? series.line->tile_at(sorted.times[0]) : 0; done < m; ++tile) {
     const Scratch::Frame frame(scratch);
     const Index count = sorted.count_in(*series.line, tile, done, m);
-    const View<const double> earlier = view(carried).row_range(0, done);
+    const View<const double> earlier = view(propagated).row_range(0, done);
     series.replay(filter, tile);
     const TileQueries queries(series, filter, tile, done + count, scratch);
     multiply<double>(queries.k().row_range(0, done), earlier, filter.prior.u(), {.transposed = true});
     series.space->times_transition(queries.v().row_range(0, done), earlier, filter.prior.a(), {.transposed = true});
-    queries.place(done, sorted.times.subspan(to_size(done), to_size(count)));
+    queries.set_times(done, sorted.times.subspan(to_size(done), to_size(count)));
     queries.explain();
 
     const View<double> own = view(lower).block(done, 0, count, done + count);
@@ -43,7 +44,7 @@ inline Matrix series_covariance(const Smoother& series, const AnyKernel& kernel,
     fill_lower<double>(kernel, features.row_range(done, count), own.col_range(done, count), scratch);
     queries.subtract_explained(own, {done, count});
     done += count;
-    view(carried).row_range(0, done).assign(queries.v());
+    view(propagated).row_range(0, done).assign(queries.v());
   }
   Matrix result(m, m);
   for (Index j = 0; j < m; ++j) {
@@ -130,11 +131,12 @@ class PriorDraws {
 
 /// Draws of the posterior less its mean, one to a column, by Matheron's rule: a draw from the prior, less the posterior
 /// mean that it would give if it were read, with noise, at the rows. Rows before the first query's tile enter through
-/// the filter's belief, so a forecast reads none.
+/// the filter's message, so a forecast reads none.
 inline Matrix series_deviations(const Smoother& series, const AnyKernel& kernel, const Matrix& x, Index count,
                                 const SampleOptions& options) {
   Matrix result(x.rows(), count);
   if (x.rows() == 0) return result;
+  const FlushSubnormals flush;
   Workers workers;
   Scratch scratch;
   const Index d = series.space->states;
@@ -149,7 +151,7 @@ inline Matrix series_deviations(const Smoother& series, const AnyKernel& kernel,
   later.line = std::make_shared<Timeline>(copy_of(view(series.line->times()).row_range(first, n)), origin,
                                           series.line->tile_rows());
   later.noise = copy_of(view(series.noise).row_range(first, n));
-  // The rows and then the queries, and their places once they are merged in order of time.
+  // The rows and then the queries, and their positions once they are merged in order of time.
   const Matrix times = stacked(Matrix(later.line->times()), copy_of({sorted.times.data(), x.rows(), 1, x.rows()}));
   const std::vector<Index> order = order_of(view(times));
   const Timeline merged(rows_of(times, order), origin, series.line->tile_rows());
@@ -159,9 +161,9 @@ inline Matrix series_deviations(const Smoother& series, const AnyKernel& kernel,
     const View<double> out = view(result).col_range(done, std::min(batch, count - done));
     std::vector<Random> generators;
     for (Index j = 0; j < out.cols; ++j) generators.emplace_back(key_of(options.seed, done + j));
-    Matrix belief = Matrix::Zero(d + out.cols, d);
-    if (!options.prior) view(belief).row_range(0, d).assign(series.filtered(tile).row_range(0, d));
-    const Matrix prior = PriorDraws(*series.space, kernel, generators).along(merged, view(belief).row_range(0, d));
+    Matrix message = Matrix::Zero(d + out.cols, d);
+    if (!options.prior) view(message).row_range(0, d).assign(series.filtered(tile).row_range(0, d));
+    const Matrix prior = PriorDraws(*series.space, kernel, generators).along(merged, view(message).row_range(0, d));
 
     resize(later.residuals, n, out.cols);
     for (Index j = 0; j < out.cols; ++j) {
@@ -172,7 +174,7 @@ inline Matrix series_deviations(const Smoother& series, const AnyKernel& kernel,
       }
     }
     if (n == 0) continue;
-    if (!later.filter(belief, workers)) fail<NumericalError>("sample: the covariance is not positive definite");
+    if (!later.filter(message, workers)) fail<NumericalError>("sample: the covariance is not positive definite");
     later.smooth({}, workers);
     Matrix correction(x.rows(), out.cols);
     series_marginals(later, {}, view(x), {view(correction)}, scratch);

@@ -24,18 +24,18 @@ class KalmanSolver final : public Solver {
   }
 
   /// The number of states follows the parameters, so `take_inputs` checks again.
-  void check_size(Index rows, Index features, bool with_inverse, double other_bytes) const override {
-    check_memory(bytes(rows, features) + product_of(rows, with_inverse ? 48 : 16) + other_bytes,
-                 text("a SeriesGP on ", rows, " rows"), "use fewer rows");
+  Index width_of(const AnyKernel& kernel) const override { return StateSpace(kernel).states; }
+  void check_size(Index rows, Index states, bool with_inverse, double other_bytes) const override {
+    check_memory(bytes(rows, states) + product_of(rows, with_inverse ? 48 : 16) + other_bytes,
+                 text("a SeriesGP on ", rows, " rows"),
+                 "use fewer rows or fewer terms; a Periodic takes about 14 / lengthscale states");
   }
-  double bytes(Index rows, Index features) const override { return Smoother::bytes(rows, 2 * features, 16); }
+  double bytes(Index rows, Index states) const override { return Smoother::bytes(rows, states, 1); }
 
   void take_inputs(const AnyKernel& kernel, const Matrix& x, Workers&) override {
     series_.space = std::make_shared<StateSpace>(kernel);
     const StateSpace& space = *series_.space;
-    check_memory(Smoother::bytes(x.rows(), space.states, space.tile_rows()),
-                 text("a SeriesGP with ", space.states, " states on ", x.rows(), " rows"),
-                 "use fewer rows, or fewer terms; a Periodic takes about 14 / lengthscale states");
+    check_size(x.rows(), space.states, false, 0);
     kernel_ = kernel;
     arrange(view(x).col_range(space.column(), 1), {});
     jitter_.unit = 0;
@@ -47,16 +47,19 @@ class KalmanSolver final : public Solver {
   void factorise(const AnyKernel&, const Vector& noise, Workers&) override {
     to_time_order(view(noise), series_.noise);
     jitter_.share = 0;
+    is_filtered_ = false;
   }
   void expect_gradient(const GradientShape& shape) override { expected_ = shape; }
   bool skip_weights(bool skip) override { return value_only_ = skip; }
 
   double solve_weights(Matrix& residuals, Workers& workers) override {
+    check_memory(Smoother::bytes(residuals.rows(), series_.states(), residuals.cols()),
+                 text("a SeriesGP with ", residuals.cols(), " targets"), "fit fewer at a time");
     to_time_order(view(residuals), series_.residuals);
     least_jitter<double>(kernel_.value(), jitter_.unit, jitter_.share, [&](double share) {
       const double more = (share - std::exchange(jitter_.share, share)) * jitter_.unit;
       for (Index i = 0; i < series_.noise.size() && more > 0; ++i) series_.noise(i) += more;
-      return filter(series_.ignorance(), workers);
+      return filter(series_.first_message(), workers);
     });
     if (!value_only_) adjoints_ = series_.smooth(request(view(residuals), expected_), workers);
     return evidence_.quadratic_form;
@@ -96,10 +99,12 @@ class KalmanSolver final : public Solver {
     Scratch scratch;
     TileFilter filter(*series_.space, *series_.line, series_.columns(), scratch);
     Matrix z(series_.residuals.rows(), series_.columns());
-    for (Index tile = 0, place = 0; tile < series_.line->tiles(); ++tile) {
+    for (Index tile = 0, position = 0; tile < series_.line->tiles(); ++tile) {
       series_.replay(filter, tile);
       for (Index i = 0; i < filter.prior.rows; ++i)
-        view(z).row_range(row_at(place++), 1).assign_transposed(filter.gains().block(series_.states(), i, z.cols(), 1));
+        view(z)
+            .row_range(row_at(position++), 1)
+            .assign_transposed(filter.gains().block(series_.states(), i, z.cols(), 1));
     }
     return z;
   }
@@ -138,7 +143,8 @@ class KalmanSolver final : public Solver {
       Marginals others{residuals, Matrix(noise.size(), 1)};
       SmootherRequest request = solver_.request(view(others.mean));
       request.diagonal = view(others.variance);
-      if (residuals.cols() == 0 || solver_.holds(view(solver_.series_.residuals), view(residuals))) {
+      if (residuals.cols() == 0 ||
+          (solver_.is_filtered_ && solver_.holds(view(solver_.series_.residuals), view(residuals)))) {
         solver_.series_.revisit(request, workers);
       } else {
         solver_.solve_for(residuals, request, workers);
@@ -202,15 +208,13 @@ class KalmanSolver final : public Solver {
     return summand.degree > 0 ? total / static_cast<double>(std::max<Index>(times.size(), 1)) : summand.weight;
   }
 
-  bool filter(const Matrix& belief, Workers& workers) {
-    const std::optional<FilterSums> found = series_.filter(belief, workers);
+  bool filter(const Matrix& message, Workers& workers) {
+    const std::optional<FilterSums> found = series_.filter(message, workers);
     if (found) evidence_ = *found;
-    return found.has_value();
+    return is_filtered_ = found.has_value();
   }
   SmootherRequest request(View<double> weights, const GradientShape& shape = {}) const {
-    Matrix identity(series_.columns(), series_.columns());
-    set_identity(view(identity));
-    return {weights, {}, order_.empty() ? nullptr : order_.data(), shape, std::move(identity)};
+    return {weights, {}, order_.empty() ? nullptr : order_.data(), shape};
   }
 
   /// Filters and smooths other residuals, under the same covariance.
@@ -218,7 +222,7 @@ class KalmanSolver final : public Solver {
                                         Workers& workers) const {
     Smoother other({series_.space, series_.line, series_.noise});
     to_time_order(view(residuals), other.residuals);
-    if (!other.filter(other.ignorance(), workers)) fail<NumericalError>("the covariance is not positive definite");
+    if (!other.filter(other.first_message(), workers)) fail<NumericalError>("the covariance is not positive definite");
     return other.smooth(wanted, workers);
   }
 
@@ -236,7 +240,7 @@ class KalmanSolver final : public Solver {
   }
 
   Smoother series_;
-  /// The row at each place in time. It is empty if they came in order.
+  /// The row at each position in time. It is empty if they came in order.
   std::vector<Index> order_;
   /// A solver that continues another knows nothing of the times before this one.
   double earliest_{-HUGE_VAL};
@@ -245,6 +249,8 @@ class KalmanSolver final : public Solver {
   FilterSums evidence_;
   GradientShape expected_;
   bool value_only_{};
+  /// Whether the series has been filtered since it was last factorised.
+  bool is_filtered_{};
   InverseCovariance::Adjoints adjoints_;
 };
 

@@ -1,7 +1,7 @@
 // The Kalman filter and smoother of a small state, a row at a time, on eight stretches of a series at once.
 //
-// Each number here is eight, one for each stretch, so that the arithmetic fills vector registers. The beliefs are those
-// of tile_filter.hpp. With a row's transition A and the amplitudes h that make the function from the state,
+// Each number here is eight, one for each stretch, so that the arithmetic fills vector registers. The messages are
+// those of tile_filter.hpp. With a row's transition A and the amplitudes h that make the function from the state,
 //
 //   g = h − A D Aᵀ h         s = hᵀ g + noise         k = g / s         e = r − hᵀ A m
 //   D′ = A D Aᵀ + g kᵀ       m′ = A m + k e
@@ -23,17 +23,17 @@ namespace gpstack::detail {
 inline constexpr Index stretch_lanes = 8;
 
 /// A matrix whose entries are eight numbers each.
-struct Abreast {
+struct LaneView {
   double* data{};
   Index down{stretch_lanes};
   Index across{};
 
-  static Abreast zeros(Index rows, Index cols, Scratch& scratch) {
+  static LaneView zeros(Index rows, Index cols, Scratch& scratch) {
     return {scratch.zeros<double>(stretch_lanes, rows * cols).data, stretch_lanes, stretch_lanes * rows};
   }
   double* operator()(Index i, Index j = 0) const { return data + i * down + j * across; }
-  Abreast from(Index i, Index j = 0) const { return {(*this)(i, j), down, across}; }
-  Abreast transposed() const { return {data, across, down}; }
+  LaneView from(Index i, Index j = 0) const { return {(*this)(i, j), down, across}; }
+  LaneView transposed() const { return {data, across, down}; }
 
   void put(Index lane, View<const double> matrix) const {
     for (Index j = 0; j < matrix.cols; ++j) {
@@ -50,7 +50,7 @@ struct Abreast {
 /// It lives in scratch memory, and takes one tile of each stretch at a time. Every summand must be stationary.
 class LaneFilter {
  public:
-  /// The beliefs have so many columns of means. Those beyond the series' own read zeros. A gradient needs a trace of
+  /// The messages have so many columns of means. Those beyond the series' own read zeros. A gradient needs a trace of
   /// each step.
   LaneFilter(const SeriesReadings& series, Index columns, bool keeps_trace, Scratch& scratch)
       : space_(*series.space),
@@ -59,7 +59,7 @@ class LaneFilter {
         rows_(series.line->tile_rows()),
         keeps_trace_(keeps_trace),
         blocks_(scratch.array<Block>(std::ssize(space_.summands))) {
-    const auto zeros = [&](Index rows, Index cols) { return Abreast::zeros(rows, cols, scratch); };
+    const auto zeros = [&](Index rows, Index cols) { return LaneView::zeros(rows, cols, scratch); };
     steps = zeros(rows_, 1);
     noise = zeros(rows_, 1);
     present = zeros(rows_, 1);
@@ -85,22 +85,22 @@ class LaneFilter {
     blocks_ = blocks_.first(to_size(count));
   }
 
-  /// Moves the filter's belief through the tile, and adds to the sums. The transitions stay in the scratch.
-  void advance(Abreast belief, Scratch& scratch) {
+  /// Moves the filter's message through the tile, and adds to the sums. The transitions stay in the scratch.
+  void advance(LaneView message, Scratch& scratch) {
     for (Block& block : blocks_) {
       block.transitions =
           Transitions(block.summand->factors, lags(), keeps_trace_ ? Process::by_damping : Process::value, scratch);
-      block.table = abreast(block.transitions.table());
+      block.table = in_lanes(block.transitions.table());
     }
     dispatch<double>([&]<class Isa>(Isa) GPSTACK_INLINE {
-      for (Index j = 0; j < rows_; ++j) Step<Isa>{*this, j}.forward(belief);
+      for (Index j = 0; j < rows_; ++j) Step<Isa>{*this, j}.forward(message);
     });
   }
 
-  /// After `advance`, moves the smoother's belief back through the tile, and adds to the gradient if one is asked for.
-  void retreat(Abreast belief, const SmootherRequest& request, double* gradient) const {
+  /// After `advance`, moves the smoother's message back through the tile, and adds to the gradient if one is asked for.
+  void retreat(LaneView message, const SmootherRequest& request, double* gradient) const {
     dispatch<double>([&]<class Isa>(Isa) GPSTACK_INLINE {
-      for (Index j = rows_ - 1; j >= 0; --j) Step<Isa>{*this, j}.backward(belief, request);
+      for (Index j = rows_ - 1; j >= 0; --j) Step<Isa>{*this, j}.backward(message, request);
     });
     if (request.shape.size == 0) return;
     for (const Block& block : blocks_) {
@@ -124,11 +124,11 @@ class LaneFilter {
   }
 
   /// The tile's rows. One that is not present, past the end of the series, has a step of 0 and is ignored.
-  Abreast steps, noise, present, residuals;
+  LaneView steps, noise, present, residuals;
   /// α and M
-  Abreast weights, diagonal;
+  LaneView weights, diagonal;
   /// The lower half of Σ e eᵀ / s, and these other sums.
-  Abreast gram, sums;
+  LaneView gram, sums;
   enum Sum : std::uint8_t { log_determinant, least_share, trace };
 
  private:
@@ -138,13 +138,13 @@ class LaneFilter {
     Index first{};
     Index size{};
     double amplitude{};
-    Abreast table{};
-    Abreast adjoint{};
+    LaneView table{};
+    LaneView adjoint{};
     Transitions transitions{};
   };
 
   View<const double> lags() const { return {steps.data, rows_ * stretch_lanes, 1, rows_ * stretch_lanes}; }
-  static Abreast abreast(View<double> table) { return {table.data, stretch_lanes, table.stride}; }
+  static LaneView in_lanes(View<double> table) { return {table.data, stretch_lanes, table.stride}; }
 
   /// The arithmetic of row j.
   template <class Isa>
@@ -157,34 +157,34 @@ class LaneFilter {
     Index d{f.d_};
     Index c{f.c_};
     /// [D Aᵀ; mᵀ Aᵀ], mᵀ and [k; e / s; 1 / s], which the way forward keeps for the way back.
-    Abreast moved{f.moved_.from(0, j* d)};
-    Abreast means{f.means_.from(0, j* d)};
-    Abreast gains{f.gains_.from(0, j)};
+    LaneView moved{f.moved_.from(0, j* d)};
+    LaneView means{f.means_.from(0, j* d)};
+    LaneView gains{f.gains_.from(0, j)};
 
     GPSTACK_INLINE static V load(const double* entry) { return All{}.load(entry); }
     GPSTACK_INLINE static void store(double* entry, const V& value) { All{}.store(entry, value); }
-    GPSTACK_INLINE static V dot(Abreast a, Abreast b, Index count) {
+    GPSTACK_INLINE static V dot(LaneView a, LaneView b, Index count) {
       V total = 0.0;
       for (Index i = 0; i < count; ++i) total = fma(load(a(i)), load(b(i)), total);
       return total;
     }
     /// out = x + scale · u
-    GPSTACK_INLINE static void add_column(Abreast out, Abreast x, Abreast u, const V& scale, Index count) {
+    GPSTACK_INLINE static void add_column(LaneView out, LaneView x, LaneView u, const V& scale, Index count) {
       for (Index i = 0; i < count; ++i) store(out(i), fma(load(u(i)), scale, load(x(i))));
     }
-    GPSTACK_INLINE static void copy(Abreast to, Abreast from, Index rows, Index cols) {
+    GPSTACK_INLINE static void copy(LaneView to, LaneView from, Index rows, Index cols) {
       for (Index b = 0; b < cols; ++b) {
         for (Index a = 0; a < rows; ++a) store(to(a, b), load(from(a, b)));
       }
     }
-    GPSTACK_INLINE Abreast transition(const Block& block) const {
+    GPSTACK_INLINE LaneView transition(const Block& block) const {
       return {block.table(j), block.table.across, block.table.across * block.size};
     }
 
     /// out = x B for the block of columns of one summand, plus u vᵀ if `Update`. out may be x.
     template <bool Update>
-    GPSTACK_INLINE static void times_block(Abreast out, Abreast x, Abreast b, Index rows, Index size, Abreast u,
-                                           Abreast v) {
+    GPSTACK_INLINE static void times_block(LaneView out, LaneView x, LaneView b, Index rows, Index size, LaneView u,
+                                           LaneView v) {
       if (size == 2) {
         const V b00 = load(b(0, 0));
         const V b10 = load(b(1, 0));
@@ -211,8 +211,8 @@ class LaneFilter {
     }
     /// The same with B = Aᵀ, or A if `back`.
     template <bool Update = false>
-    GPSTACK_INLINE void times_transition(Abreast out, Abreast x, Index rows, bool back, Abreast u = {},
-                                         Abreast v = {}) const {
+    GPSTACK_INLINE void times_transition(LaneView out, LaneView x, Index rows, bool back, LaneView u = {},
+                                         LaneView v = {}) const {
       for (const Block& block : f.blocks_) {
         times_block<Update>(out.from(0, block.first), x.from(0, block.first),
                             back ? transition(block) : transition(block).transposed(), rows, block.size, u,
@@ -220,13 +220,13 @@ class LaneFilter {
       }
     }
 
-    GPSTACK_INLINE void forward(Abreast belief) const {
-      const Abreast x = f.keeps_trace_ ? moved : belief;
-      if (f.keeps_trace_) copy(means, belief.from(d), c, d);
-      times_transition(x, belief, d + c, false);
+    GPSTACK_INLINE void forward(LaneView message) const {
+      const LaneView x = f.keeps_trace_ ? moved : message;
+      if (f.keeps_trace_) copy(means, message.from(d), c, d);
+      times_transition(x, message, d + c, false);
 
       // This column becomes [g; e].
-      const Abreast g = f.work_;
+      const LaneView g = f.work_;
       for (Index i = 0; i < d + c; ++i) {
         V total = i < d ? V(0.0) : load(f.residuals(j, i - d));
         for (const Block& block : f.blocks_) total = fma(load(x(i, block.first)), -block.amplitude, total);
@@ -245,46 +245,47 @@ class LaneFilter {
       store(gains(d + c), precision);
       for (Index i = 0; i < d + c; ++i) store(gains(i), load(g(i)) * precision);
 
-      times_transition<true>(belief.transposed(), x.transposed(), d, false, gains, g);
+      times_transition<true>(message.transposed(), x.transposed(), d, false, gains, g);
       for (Index a = 0; a < c; ++a) {
-        add_column(belief.transposed().from(0, d + a), x.transposed().from(0, d + a), gains, load(g(d + a)), d);
+        add_column(message.transposed().from(0, d + a), x.transposed().from(0, d + a), gains, load(g(d + a)), d);
         add_column(f.gram.from(a, a), f.gram.from(a, a), g.from(d + a), load(gains(d + a)), c - a);
       }
     }
 
-    GPSTACK_INLINE void backward(Abreast belief, const SmootherRequest& request) const {
+    GPSTACK_INLINE void backward(LaneView message, const SmootherRequest& request) const {
       // These columns are [−Λ′ k; α] and v.
-      const Abreast news = f.work_;
-      const Abreast v = f.work_.from(0, 1);
+      const LaneView update = f.work_;
+      const LaneView v = f.work_.from(0, 1);
       for (Index i = 0; i < d + c; ++i)
-        store(news(i), (i < d ? V(0.0) : load(gains(i))) - dot(belief.transposed().from(0, i), gains, d));
-      const V inverse = load(gains(d + c)) - dot(gains, news, d);
+        store(update(i), (i < d ? V(0.0) : load(gains(i))) - dot(message.transposed().from(0, i), gains, d));
+      const V inverse = load(gains(d + c)) - dot(gains, update, d);
       store(f.diagonal(j), inverse);
-      copy(f.weights.from(j).transposed(), news.from(d), c, 1);
-      copy(v, news, d, 1);
+      copy(f.weights.from(j).transposed(), update.from(d), c, 1);
+      copy(v, update, d, 1);
       for (const Block& block : f.blocks_) store(v(block.first), fma(inverse, block.amplitude, load(v(block.first))));
       for (const Block& block : f.blocks_) {
-        const Abreast column = belief.from(0, block.first);
-        const Abreast row = belief.transposed().from(0, block.first);
-        add_column(column, column, news, block.amplitude, d + c);
+        const LaneView column = message.from(0, block.first);
+        const LaneView row = message.transposed().from(0, block.first);
+        add_column(column, column, update, block.amplitude, d + c);
         add_column(row, row, v, block.amplitude, d);
       }
-      if (request.shape.size > 0) adjoints(belief, news.from(d), v, inverse, request);
-      times_transition(belief, belief, d + c, true);
-      times_transition(belief.transposed(), belief.transposed(), d, true);
+      if (request.shape.size > 0) adjoints(message, update.from(d), v, inverse, request);
+      times_transition(message, message, d + c, true);
+      times_transition(message.transposed(), message.transposed(), d, true);
     }
 
-    /// The belief is [Λ⁻; λ⁻ᵀ].
-    GPSTACK_INLINE void adjoints(Abreast belief, Abreast alpha, Abreast v, const V& inverse,
+    /// The message is [Λ⁻; λ⁻ᵀ].
+    GPSTACK_INLINE void adjoints(LaneView message, LaneView alpha, LaneView v, const V& inverse,
                                  const SmootherRequest& request) const {
       const auto targets = static_cast<double>(request.shape.targets);
-      const Abreast rows = belief.transposed();
-      const Abreast ad = moved.transposed();
+      const LaneView rows = message.transposed();
+      const LaneView ad = moved.transposed();
       // These have a row for each column of the targets: μᵀ, (λ⁻ J)ᵀ and then J α.
-      const Abreast mu = f.work_.from(0, 3).transposed();
-      const Abreast mixed = f.work_.from(0, 3 + c).transposed();
-      const Abreast p = mixed.from(0, d);
-      const auto mix = [&](Abreast to, Abreast from) GPSTACK_INLINE {
+      const LaneView mu = f.work_.from(0, 3).transposed();
+      const LaneView mixed = f.work_.from(0, 3 + c).transposed();
+      const LaneView p = mixed.from(0, d);
+      const auto mix = [&](LaneView to, LaneView from) GPSTACK_INLINE {
+        if (request.mixing.size() == 0) return copy(to, from, c, 1);
         for (Index a = 0; a < c; ++a) {
           V total = 0.0;
           for (Index b = 0; b < c; ++b) total = fma(load(from(b)), request.mixing(a, b), total);
@@ -294,9 +295,9 @@ class LaneFilter {
       mix(p, alpha);
       store(f.sums(trace), fma(dot(p, alpha, c) - inverse * targets, 0.5, load(f.sums(trace))));
       // h̄ = λ⁻ J α − targets · v + A u, with u = μ J α + targets · D Aᵀ v.
-      const Abreast u = f.work_.from(0, 2);
+      const LaneView u = f.work_.from(0, 2);
       for (Index b = 0; b < d; ++b) {
-        mix(mixed.from(0, b), belief.from(d, b));
+        mix(mixed.from(0, b), message.from(d, b));
         for (Index a = 0; a < c; ++a) store(mu(a, b), load(means(a, b)) - dot(ad.from(0, b), rows.from(0, d + a), d));
         store(u(b), fma(dot(ad.from(0, b), v, d), targets, dot(mu.from(0, b), p, c)));
       }
@@ -305,11 +306,11 @@ class LaneFilter {
         for (Index b = 0; b < block.size; ++b) {
           for (Index a = 0; a < block.size; ++a) {
             store(block.adjoint(j, a + b * block.size),
-                  fma(dot(belief.from(0, first + a), ad.from(0, first + b), d), targets,
+                  fma(dot(message.from(0, first + a), ad.from(0, first + b), d), targets,
                       dot(mixed.from(0, first + a), mu.from(0, first + b), c)));
           }
         }
-        const V own = dot(belief.from(d, first), p, c) - load(v(first)) * targets +
+        const V own = dot(message.from(d, first), p, c) - load(v(first)) * targets +
                       dot(transition(block).transposed(), u.from(first), block.size);
         store(f.by_amplitude_(n), load(f.by_amplitude_(n)) + own);
         ++n;
@@ -325,7 +326,7 @@ class LaneFilter {
   std::span<Block> blocks_;
   double prior_variance_{};
   double white_{};
-  Abreast moved_, means_, gains_, work_, by_amplitude_;
+  LaneView moved_, means_, gains_, work_, by_amplitude_;
 };
 
 }  // namespace gpstack::detail

@@ -41,7 +41,8 @@ class TileQueries {
 
   /// Fills the rows from `first` on with the function, or one term of it, at these times. With `slopes`, as many rows
   /// after them get the derivatives.
-  void place(Index first, std::span<const double> times, std::optional<Index> term = {}, bool slopes = false) const {
+  void set_times(Index first, std::span<const double> times, std::optional<Index> term = {},
+                 bool slopes = false) const {
     const Scratch::Frame frame(scratch_);
     const Index count = std::ssize(times);
     const View<double> lags = scratch_.matrix<double>(count * (n_ + 1), 1);
@@ -173,7 +174,7 @@ inline void series_marginals(const Smoother& series, std::optional<Index> term, 
     const Index count = sorted.count_in(*series.line, tile, first, 32);
     if (std::exchange(last_tile, tile) != tile) series.replay(filter, tile);
     const TileQueries queries(series, filter, tile, count, scratch);
-    queries.place(0, sorted.times.subspan(to_size(first), to_size(count)), term);
+    queries.set_times(0, sorted.times.subspan(to_size(first), to_size(count)), term);
     queries.explain();
     for (Index q = 0; q < count; ++q) {
       const Index row = sorted.rows[to_size(first++)];
@@ -191,7 +192,7 @@ inline void series_slopes(const Smoother& series, View<const double> x, Scratch&
   TileFilter filter(*series.space, *series.line, series.columns(), scratch);
   series.replay(filter, tile);
   const TileQueries queries(series, filter, tile, 2, scratch);
-  queries.place(0, {&x(0, column), 1}, {}, true);
+  queries.set_times(0, {&x(0, column), 1}, {}, true);
   queries.explain();
   const MarginalViews out = MarginalViews::zeros(1, series.columns(), scratch);
   out.mean.assign(queries.mean().row_range(0, 1));

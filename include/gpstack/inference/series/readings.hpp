@@ -20,11 +20,11 @@ struct SeriesReadings {
 
   Index states() const { return space->states; }
   Index columns() const { return residuals.cols(); }
-  /// The filter's belief before any row. tile_filter.hpp says what beliefs are.
-  Matrix ignorance() const { return Matrix::Zero(states() + columns(), states()); }
-  /// One of the beliefs that are kept side by side, each as a column.
+  /// The filter's message before any row. tile_filter.hpp says what messages are.
+  Matrix first_message() const { return Matrix::Zero(states() + columns(), states()); }
+  /// One of the messages that are kept side by side, each as a column.
   template <class T>
-  View<T> belief_in(View<T> all, Index n) const {
+  View<T> message_in(View<T> all, Index n) const {
     return {all.col(n), states() + columns(), states(), states() + columns()};
   }
 };
@@ -48,13 +48,13 @@ struct SmootherRequest {
   /// Where to write the weights α and the diagonal of C⁻¹.
   View<double> weights{};
   View<double> diagonal{};
-  /// The row of those for each place in time, if they are not in order.
+  /// The row of those for each position in time, if they are not in order.
   const Index* order{};
-  /// The gradient is that of the adjoint ½ (α J αᵀ − targets · C⁻¹), where J mixes the columns.
+  /// The gradient is that of the adjoint ½ (α J αᵀ − targets · C⁻¹), where J mixes the columns, or is I if empty.
   GradientShape shape{};
   Matrix mixing{};
 
-  Index row_at(Index place) const { return order != nullptr ? order[place] : place; }
+  Index row_at(Index position) const { return order != nullptr ? order[position] : position; }
 };
 
 }  // namespace gpstack::detail

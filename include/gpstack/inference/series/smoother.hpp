@@ -1,4 +1,4 @@
-// The filter and the smoother over a whole series. They keep their beliefs between tiles, from which any tile can be
+// The filter and the smoother over a whole series. They keep their messages between tiles, from which any tile can be
 // worked out again, so memory is small and queries are local.
 #pragma once
 
@@ -17,20 +17,21 @@ class Smoother : public SeriesReadings {
   Smoother() = default;
   explicit Smoother(SeriesReadings readings) : SeriesReadings(std::move(readings)) {}
 
-  static double bytes(Index rows, Index states, Index tile_rows) {
-    return product_of(32, rows) + product_of(16, rows / tile_rows + 2, states, states + 1);
+  static double bytes(Index rows, Index states, Index columns) {
+    return product_of(8, rows, 3 + columns) +
+           product_of(16, rows / StateSpace::tile_rows_for(states) + 2, states, states + columns);
   }
 
-  /// The filter's belief before a tile, and the smoother's after it.
-  View<const double> filtered(Index tile) const { return belief_in(view(filtered_), tile); }
-  View<const double> smoothed(Index tile) const { return belief_in(view(smoothed_), tile); }
+  /// The filter's message before a tile, and the smoother's after it.
+  View<const double> filtered(Index tile) const { return message_in(view(filtered_), tile); }
+  View<const double> smoothed(Index tile) const { return message_in(view(smoothed_), tile); }
 
-  /// Filters from a belief at the origin. It returns nothing if C is not positive definite.
+  /// Filters from a message at the origin. It returns nothing if C is not positive definite.
   std::optional<FilterSums> filter(const Matrix& start, Workers& workers) {
     resize(filtered_, start.size(), line->tiles() + 1);
     resize(smoothed_, start.size(), line->tiles() + 1);
-    belief_in(view(filtered_), 0).assign(view(start));
-    belief_in(view(smoothed_), line->tiles()).fill(0);
+    message_in(view(filtered_), 0).assign(view(start));
+    message_in(view(smoothed_), line->tiles()).fill(0);
     std::optional<FilterSums> sums;
     if (Stretches::suit(*this)) sums = Stretches(*this).filter(view(filtered_), view(smoothed_), workers);
     in_stretches_ = sums.has_value();
@@ -69,12 +70,12 @@ class Smoother : public SeriesReadings {
       const View<const double> z = filter.gains().row_range(states(), columns());
       for (Index i = 0; i < z.cols; ++i)
         sums.add({dot(z.col_range(i, 1), z.col_range(i, 1)), std::log(filter.factor()(i, i)), filter.share_left(i)});
-      filter.advance(filtered(k), belief_in(view(filtered_), k + 1));
+      filter.advance(filtered(k), message_in(view(filtered_), k + 1));
     }
     return sums;
   }
 
-  /// Records the smoother's beliefs in `kept`, unless that is empty.
+  /// Records the smoother's messages in `kept`, unless that is empty.
   InverseCovariance::Adjoints go_back(const SmootherRequest& request, View<double> kept, Workers& workers) const {
     if (in_stretches_) return Stretches(*this).smooth(view(filtered_), view(smoothed_), kept, request, workers);
     InverseCovariance::Adjoints result{Vector::Zero(request.shape.size)};
@@ -83,20 +84,20 @@ class Smoother : public SeriesReadings {
     const Scratch::Frame frame(scratch);
     TileSmoother smoother(*space, *line, columns(), scratch);
     TileBlocks adjoint(line->tile_rows(), states(), scratch);
-    const View<double> belief = scratch.zeros<double>(states() + columns(), states());
+    const View<double> message = scratch.zeros<double>(states() + columns(), states());
     for (Index k = line->tiles() - 1; k >= 0; --k) {
-      if (kept) belief_in(kept, k).assign(belief);
+      if (kept) message_in(kept, k).assign(message);
       replay(smoother, k, true);
-      smoother.look_back(belief);
+      smoother.look_back(message);
       for (Index i = 0; i < smoother.prior.rows; ++i) {
         const Index row = request.row_at(line->rows(k).first + i);
         for (Index c = 0; c < request.weights.cols; ++c) request.weights(row, c) = smoother.weights()(i, c);
         if (request.diagonal) request.diagonal(row, 0) = smoother.inverse()(i, i);
       }
-      smoother.retreat(belief);
+      smoother.retreat(message);
       if (request.shape.size == 0) continue;
       adjoint.rows = smoother.prior.rows;
-      result.trace += smoother.add_adjoint(adjoint, filtered(k), belief, view(request.mixing),
+      result.trace += smoother.add_adjoint(adjoint, filtered(k), message, view(request.mixing),
                                            static_cast<double>(request.shape.targets));
       // Tiles that share a prior share its backward pass.
       if (k > 0 && smoother.prior.serves(k - 1)) continue;

@@ -24,7 +24,7 @@ struct Summand {
   std::vector<Process> factors{};
   Index size{1};
   int degree{};
-  /// The term of the kernel's sum that it belongs to, and the place of its first state among all.
+  /// The term of the kernel's sum that it belongs to, and the position of its first state among all.
   Index term{};
   Index first{};
 
@@ -94,7 +94,10 @@ class StateSpace {
   /// The input that the kernel reads.
   Index column() const { return column_.value_or(0); }
   /// How many rows are filtered at once. A tile's own factor costs as their cube, and its transition as states².
-  Index tile_rows() const { return states <= small_state ? 16 : std::min<Index>(16 + states / 32 * 8, 128); }
+  Index tile_rows() const { return tile_rows_for(states); }
+  static Index tile_rows_for(Index states) {
+    return states <= small_state ? 16 : std::min<Index>(16 + states / 32 * 8, 128);
+  }
 
   // The transition A is block diagonal, and these take it a panel at a time.
   /// out = A x, or as `how` says.
@@ -182,7 +185,7 @@ class StateSpace {
     if (traits.process == Kind::white) return {{.weight = level.weight, .links = level.links, .size = 0}};
     if (column_.value_or(column) != column) {
       fail("SeriesGP's kernel must read one column, but its parts read columns ", *column_, " and ", column,
-           "; put the whole kernel inside one `on`, and leave other columns to the mean");
+           "; select the time in every term with `on`, and leave other columns to the mean");
     }
     column_ = column;
     if (traits.process == Kind::linear) return {{level.weight, level.links, level.factors, 1, 1}};

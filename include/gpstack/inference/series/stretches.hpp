@@ -1,14 +1,14 @@
 // A long series with a small state, cut into stretches that are filtered side by side, in lanes and on threads.
 //
 // Each stretch is first filtered as if nothing came before it, along with the covariances U of its rows with the state
-// before it. That gives its belief D₀, m₀ at its end, Λ₀ = Uᵀ C₀⁻¹ U, λ₀ = Uᵀ C₀⁻¹ r, and the covariance Φ that its
-// rows leave between its two ends. Earlier rows with the belief D, m take U D Uᵀ from C₀, so by Woodbury's identity,
+// before it. That gives its message D₀, m₀ at its end, Λ₀ = Uᵀ C₀⁻¹ U, λ₀ = Uᵀ C₀⁻¹ r, and the covariance Φ that its
+// rows leave between its two ends. Earlier rows with the message D, m take U D Uᵀ from C₀, so by Woodbury's identity,
 // with X = (I − D Λ₀)⁻¹ and b = λ₀ − Λ₀ m,
 //
 //   D′ = D₀ + Φ X D Φᵀ                     m′ = m₀ + Φ (m − X D b)
 //   Λ = Λ₀ X + (Φ X)ᵀ Λ′ Φ X               λ = Xᵀ b + (Φ X)ᵀ λ′
 //
-// These give the true beliefs at every cut, from which the stretches are independent. The cuts depend on the series
+// These give the true messages at every cut, from which the stretches are independent. The cuts depend on the series
 // alone, so the result does not depend on the number of threads.
 #pragma once
 
@@ -59,8 +59,8 @@ class Stretches {
         groups_(tiles_ < 64 ? 1 : 2 * std::clamp<Index>(tiles_ / 2048, 1, 16)),
         length_(divide_up(tiles_, groups_ * stretch_lanes)) {}
 
-  /// Keeps the filter's belief before each tile and after the last, and the smoother's after each stretch. It gives up,
-  /// and returns nothing, if rounding is too near for the filter in tiles to be sure of the same result.
+  /// Keeps the filter's message before each tile and after the last, and the smoother's after each stretch. It gives
+  /// up, and returns nothing, if rounding is too near for the filter in tiles to be sure of the same result.
   std::optional<FilterSums> filter(View<double> filtered, View<double> smoothed, Workers& workers) const {
     std::vector<Summary> summaries(to_size(groups_ * stretch_lanes));
     each_group(workers, [&](Index group, Scratch& scratch) { summarise(group, summaries, scratch); });
@@ -74,21 +74,21 @@ class Stretches {
     return all;
   }
 
-  /// Smooths from the beliefs after the stretches, and keeps those after the other tiles unless `kept` is empty.
+  /// Smooths from the messages after the stretches, and keeps those after the other tiles unless `kept` is empty.
   InverseCovariance::Adjoints smooth(View<const double> filtered, View<const double> smoothed, View<double> kept,
                                      const SmootherRequest& request, Workers& workers) const {
     Matrix gradients = Matrix::Zero(request.shape.size, groups_);
     Vector traces = Vector::Zero(groups_);
     each_group(workers, [&](Index group, Scratch& scratch) {
       LaneFilter lanes(series_, c_, request.shape.size > 0, scratch);
-      const Abreast ahead = Abreast::zeros(d_ + c_, d_, scratch);
-      const Abreast behind = Abreast::zeros(d_ + c_, d_, scratch);
-      each_tile(group, length_ - 1, [&](Index lane, Index k) { behind.put(lane, series_.belief_in(smoothed, k)); });
+      const LaneView ahead = LaneView::zeros(d_ + c_, d_, scratch);
+      const LaneView behind = LaneView::zeros(d_ + c_, d_, scratch);
+      each_tile(group, length_ - 1, [&](Index lane, Index k) { behind.put(lane, series_.message_in(smoothed, k)); });
       for (Index n = length_ - 1; n >= 0; --n) {
         const Scratch::Frame frame(scratch);
         each_tile(group, n, [&](Index lane, Index k) {
-          ahead.put(lane, series_.belief_in(filtered, k));
-          if (kept) behind.get(lane, series_.belief_in(kept, k));
+          ahead.put(lane, series_.message_in(filtered, k));
+          if (kept) behind.get(lane, series_.message_in(kept, k));
         });
         read(lanes, group, n);
         lanes.advance(ahead, scratch);
@@ -108,7 +108,7 @@ class Stretches {
 
   struct Summary {
     /// [D₀; m₀ᵀ; −Φᵀ]
-    Matrix belief{};
+    Matrix message{};
     /// Its last rows are [λ₀, Λ₀].
     Matrix gram{};
   };
@@ -153,17 +153,17 @@ class Stretches {
   /// Columns of zeros whose means start at −I have the innovations of U.
   void summarise(Index group, std::vector<Summary>& summaries, Scratch& scratch) const {
     LaneFilter lanes(series_, c_ + d_, false, scratch);
-    const Abreast belief = Abreast::zeros(2 * d_ + c_, d_, scratch);
-    for (Index i = 0; i < d_; ++i) std::fill_n(belief(d_ + c_ + i, i), stretch_lanes, -1.0);
+    const LaneView message = LaneView::zeros(2 * d_ + c_, d_, scratch);
+    for (Index i = 0; i < d_; ++i) std::fill_n(message(d_ + c_ + i, i), stretch_lanes, -1.0);
     for (Index n = 0; n < length_; ++n) {
       const Scratch::Frame frame(scratch);
       read(lanes, group, n);
-      lanes.advance(belief, scratch);
+      lanes.advance(message, scratch);
     }
     for (Index lane = 0; lane < stretch_lanes; ++lane) {
       Summary& own = summaries[to_size(group * stretch_lanes + lane)];
       own = {Matrix(2 * d_ + c_, d_), Matrix(c_ + d_, c_ + d_)};
-      belief.get(lane, view(own.belief));
+      message.get(lane, view(own.message));
       lanes.gram.get(lane, view(own.gram));
       mirror_lower(view(own.gram));
     }
@@ -171,14 +171,14 @@ class Stretches {
 
   FilterSums advance(Index group, View<double> filtered, Scratch& scratch) const {
     LaneFilter lanes(series_, c_, false, scratch);
-    const Abreast belief = Abreast::zeros(d_ + c_, d_, scratch);
-    each_tile(group, 0, [&](Index lane, Index k) { belief.put(lane, series_.belief_in(filtered, k)); });
+    const LaneView message = LaneView::zeros(d_ + c_, d_, scratch);
+    each_tile(group, 0, [&](Index lane, Index k) { message.put(lane, series_.message_in(filtered, k)); });
     for (Index n = 0; n < length_; ++n) {
       const Scratch::Frame frame(scratch);
       read(lanes, group, n);
-      lanes.advance(belief, scratch);
+      lanes.advance(message, scratch);
       each_tile(group, n, [&](Index lane, Index k) {
-        if (n + 1 < length_ || k + 1 == tiles_) belief.get(lane, series_.belief_in(filtered, k + 1));
+        if (n + 1 < length_ || k + 1 == tiles_) message.get(lane, series_.message_in(filtered, k + 1));
       });
     }
     FilterSums sums;
@@ -189,7 +189,7 @@ class Stretches {
     return sums;
   }
 
-  /// Finds the beliefs at the cuts, from the filter's at the first.
+  /// Finds the messages at the cuts, from the filter's at the first.
   bool join(const std::vector<Summary>& summaries, View<double> filtered, View<double> smoothed) const {
     const auto times = [](View<const double> a, View<const double> b, bool transposed = false) {
       Matrix product(a.rows, transposed ? b.rows : b.cols);
@@ -201,9 +201,9 @@ class Stretches {
     std::vector<std::pair<Matrix, Matrix>> back;
     for (Index s = 0; s < count; ++s) {
       const Summary& own = summaries[to_size(s)];
-      const View<const double> before = series_.belief_in(filtered, s * length_);
+      const View<const double> before = series_.message_in(filtered, s * length_);
       const View<const double> information = view(own.gram).block(c_, c_, d_, d_);
-      const Matrix phi = transposed(view(own.belief).row_range(d_ + c_, d_));
+      const Matrix phi = transposed(view(own.message).row_range(d_ + c_, d_));
       // This is [I − D Λ₀; bᵀ].
       Matrix left = Matrix::Zero(d_ + c_, d_);
       set_identity(view(left).row_range(0, d_));
@@ -217,23 +217,24 @@ class Stretches {
                                                          transposed(view(solved).col_range(d_ + c_, d_)));
       if (s + 1 == count) break;
       // This is [−Φ X D; (X D b − m)ᵀ], where X D = D Xᵀ.
-      Matrix carried = times(view(stacked(closed, copy_of(view(evidence).row_range(d_, c_)))), before.row_range(0, d_));
-      add_scaled<double>(view(carried).row_range(d_, c_), before.row_range(d_, c_), -1);
-      const View<double> after = series_.belief_in(filtered, (s + 1) * length_);
-      after.assign(view(times(view(carried), view(phi), true)));
-      after.add(view(own.belief).row_range(0, d_ + c_));
+      Matrix propagated =
+          times(view(stacked(closed, copy_of(view(evidence).row_range(d_, c_)))), before.row_range(0, d_));
+      add_scaled<double>(view(propagated).row_range(d_, c_), before.row_range(d_, c_), -1);
+      const View<double> after = series_.message_in(filtered, (s + 1) * length_);
+      after.assign(view(times(view(propagated), view(phi), true)));
+      after.add(view(own.message).row_range(0, d_ + c_));
       symmetrise(after.row_range(0, d_));
     }
-    Matrix belief = series_.ignorance();
+    Matrix message = series_.first_message();
     for (Index s = count - 1; s >= 0; --s) {
-      series_.belief_in(smoothed, std::min((s + 1) * length_, tiles_) - 1).assign(view(belief));
+      series_.message_in(smoothed, std::min((s + 1) * length_, tiles_) - 1).assign(view(message));
       const auto& [evidence, closed] = back[to_size(s)];
-      const Matrix moved = times(view(belief), view(closed));
-      belief = evidence;
-      multiply<double>(view(belief).row_range(0, d_), view(transposed(view(closed))), view(moved).row_range(0, d_),
+      const Matrix moved = times(view(message), view(closed));
+      message = evidence;
+      multiply<double>(view(message).row_range(0, d_), view(transposed(view(closed))), view(moved).row_range(0, d_),
                        {.accumulate = true});
-      add_scaled<double>(view(belief).row_range(d_, c_), view(moved).row_range(d_, c_), -1);
-      symmetrise(view(belief).row_range(0, d_));
+      add_scaled<double>(view(message).row_range(d_, c_), view(moved).row_range(d_, c_), -1);
+      symmetrise(view(message).row_range(0, d_));
     }
     return true;
   }

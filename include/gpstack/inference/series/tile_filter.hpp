@@ -1,14 +1,14 @@
 // The Kalman filter and smoother over one tile of rows, as a block Cholesky factorisation of C = K + noise.
 //
-// The filter's belief is [D; mᵀ]. The earlier rows give the state the mean m, with a column for each target, and they
-// explain D of its unit covariance. With the tile's prior K, U, V, A and its residuals r,
+// The filter passes forward the message [D; mᵀ]. The earlier rows give the state the mean m, with a column for each
+// target, and they explain D of its unit covariance. With the tile's prior K, U, V, A and its residuals r,
 //
 //   L Lᵀ = K + noise − U D Uᵀ       W = L⁻¹ (Vᵀ − U D Aᵀ)       z = L⁻¹ (r − U m)
 //   D′ = A D Aᵀ + Wᵀ W              m′ = A m + Wᵀ z
 //
-// The smoother's belief is [Λ; λᵀ], which sums up the later rows: they move the mean of anything whose covariance with
-// the state is g by gᵀ λ, and lower its variance by gᵀ Λ g (Bryson and Frazier's form, which inverts no covariance of
-// states). With E = L⁻ᵀ W and H = E Λ′,
+// The smoother passes back the message [Λ; λᵀ], which sums up the later rows: they move the mean of anything whose
+// covariance with the state is g by gᵀ λ, and lower its variance by gᵀ Λ g (Bryson and Frazier's form, which inverts no
+// covariance of states). With E = L⁻ᵀ W and H = E Λ′,
 //
 //   α = L⁻ᵀ z − E λ′                M = (L Lᵀ)⁻¹ + H Eᵀ, the tile's block of C⁻¹
 //   R = M U − H A                   Q = Λ′ A − Hᵀ U
@@ -35,13 +35,13 @@ class TileFilter {
         floors_(scratch.matrix<double>(prior.capacity, 1).data) {}
 
   /// Finds L, W and z, and L⁻¹ too if the smoother is to follow. It is false if C is not positive definite.
-  [[nodiscard]] bool condition(Index tile, View<const double> belief, const double* noise, View<const double> residuals,
-                               bool with_inverse) {
+  [[nodiscard]] bool condition(Index tile, View<const double> message, const double* noise,
+                               View<const double> residuals, bool with_inverse) {
     prior.move_to(tile);
     const Index n = prior.rows;
     const View<double> l = factor();
     const View<double> seen = seen_.col_range(0, n);
-    multiply<double>(seen, belief, prior.u(), {.transposed = true});
+    multiply<double>(seen, message, prior.u(), {.transposed = true});
     l.assign(prior.k());
     for (Index i = 0; i < n; ++i) floors_[i] = pivot_share * (l(i, i) += noise[i]);
     multiply<double>(l, prior.u(), explained(), {.scale = -1, .accumulate = true, .result = Shape::lower});
@@ -58,14 +58,14 @@ class TileFilter {
     return true;
   }
 
-  /// Finds the filter's belief at the end of the tile, from that at its start.
-  void advance(View<const double> before, View<double> belief) const {
+  /// Finds the filter's message at the end of the tile, from that at its start.
+  void advance(View<const double> before, View<double> message) const {
     space_.times_transition(moved_, before, prior.a(), {.transposed = true});
-    space_.transition_times(belief, prior.a(), moved_);
-    belief.row_range(d_, c_).assign(moved_.row_range(d_, c_));
-    multiply<double>(belief, gains(), gains().row_range(0, d_),
+    space_.transition_times(message, prior.a(), moved_);
+    message.row_range(d_, c_).assign(moved_.row_range(d_, c_));
+    multiply<double>(message, gains(), gains().row_range(0, d_),
                      {.accumulate = true, .transposed = true, .result = Shape::lower});
-    mirror_lower(belief.row_range(0, d_));
+    mirror_lower(message.row_range(0, d_));
   }
 
   /// L
@@ -102,19 +102,20 @@ class TileSmoother : public TileFilter {
         h_(scratch.matrix<double>(prior.capacity, d_ + c_)),
         h_transposed_(scratch.matrix<double>(d_, prior.capacity)),
         r_(scratch.matrix<double>(prior.capacity, d_ + c_)),
-        q_(scratch.matrix<double>(d_ + c_, d_ + c_)),
+        q_(scratch.matrix<double>(d_ + c_, d_)),
         a_transposed_(scratch.matrix<double>(d_, d_)),
-        later_(scratch.matrix<double>(d_, c_)) {}
+        later_(scratch.matrix<double>(d_, c_)),
+        later_mixed_(scratch.matrix<double>(d_, c_)) {}
 
-  /// Finds α and M from the smoother's belief after the tile. The tile must be conditioned on, with the inverse.
-  void look_back(View<const double> belief) const {
+  /// Finds α and M from the smoother's message after the tile. The tile must be conditioned on, with the inverse.
+  void look_back(View<const double> message) const {
     const Index n = prior.rows;
     const View<double> solved = solved_.block(0, 0, n, d_ + c_ + n);
     const View<double> e = solved.col_range(0, d_);
     const View<double> h = h_.row_range(0, n);
     multiply<double>(solved, gains_.block(d_ + c_, 0, n, n), gains_.block(0, 0, d_ + c_ + n, n),
                      {.transposed = true, .left = Shape::upper});
-    multiply<double>(h, e, belief, {.transposed = true});
+    multiply<double>(h, e, message, {.transposed = true});
     multiply<double>(inverse(), h.col_range(0, d_), e, {.accumulate = true, .transposed = true});
     for (Index c = d_; c < d_ + c_; ++c) {
       for (Index i = 0; i < n; ++i) r_(i, c) = solved(i, c) - h(i, c);
@@ -125,44 +126,47 @@ class TileSmoother : public TileFilter {
   /// M
   View<double> inverse() const { return solved_.block(0, d_ + c_, prior.rows, prior.rows); }
 
-  /// After `look_back`, moves that belief to the start of the tile.
-  void retreat(View<double> belief) const {
+  /// After `look_back`, moves that message to the start of the tile.
+  void retreat(View<double> message) const {
     const Index n = prior.rows;
     const View<double> h = h_.block(0, 0, n, d_);
     const View<double> r = r_.row_range(0, n);
-    const View<double> q = q_.col_range(0, d_);
+    const View<double> q = q_;
     multiply<double>(r.col_range(0, d_), inverse(), prior.u());
     space_.times_transition(r, h, prior.a(), {.scale = -1, .accumulate = true});
     h_transposed_.col_range(0, n).assign_transposed(h);
-    space_.times_transition(q, belief, prior.a());
+    space_.times_transition(q, message, prior.a());
     multiply<double>(q.row_range(0, d_), h_transposed_.col_range(0, n), prior.u(), {.scale = -1, .accumulate = true});
-    later_.assign_transposed(belief.row_range(d_, c_));
+    later_.assign_transposed(message.row_range(d_, c_));
 
     for (const auto& [first, count] : space_.panels)
       a_transposed_.block(first, first, count, count).assign_transposed(prior.a().block(first, first, count, count));
-    space_.transition_times(belief, a_transposed_, q);
-    belief.row_range(d_, c_).assign(q.row_range(d_, c_));
+    space_.transition_times(message, a_transposed_, q);
+    message.row_range(d_, c_).assign(q.row_range(d_, c_));
     seen_.col_range(0, n).assign_transposed(r);
-    multiply<double>(belief, seen_.col_range(0, n), prior.u(), {.accumulate = true});
+    multiply<double>(message, seen_.col_range(0, n), prior.u(), {.accumulate = true});
     // That gave Aᵀ Q + Rᵀ U, whose symmetric part is Λ.
-    symmetrise(belief.row_range(0, d_));
+    symmetrise(message.row_range(0, d_));
   }
 
   /// After `retreat`, adds the tile's share of ½ (α J αᵀ − targets · C⁻¹) to the adjoint of its prior, and returns the
-  /// trace. J mixes the columns. The beliefs are those at the start of the tile. With μ = m − D λ and p = α J,
+  /// trace. J mixes the columns. The messages are those at the start of the tile. With μ = m − D λ and p = α J,
   ///
   ///   K̄ = ½ (p αᵀ − targets · M)      Ū = p μᵀ + targets · R D
   ///   V̄ = λ′ pᵀ + targets · Hᵀ        Ā = λ′ J μᵀ + targets · Q D
   ///
-  /// It leaves p in place of α.
+  /// It leaves p in position of α.
   double add_adjoint(const TileBlocks& adjoint, View<const double> filtered, View<const double> smoothed,
                      View<const double> mixing, double targets) const {
     const Index n = prior.rows;
     const View<double> alpha = h_.block(0, d_, n, c_);
     const View<double> p = weights();
     alpha.assign(p);
-    multiply<double>(p, alpha, mixing);
-    multiply<double>(q_.block(0, d_, d_, c_), later_, mixing);
+    if (mixing.cols > 0) {
+      multiply<double>(p, alpha, mixing);
+      multiply<double>(later_mixed_, later_, mixing);
+    }
+    const View<const double> later_mixed = mixing.cols > 0 ? later_mixed_ : later_;
     moved_.assign(filtered);
     multiply<double>(moved_.row_range(d_, c_), smoothed.row_range(d_, c_), filtered.row_range(0, d_),
                      {.scale = -1, .accumulate = true});
@@ -171,8 +175,10 @@ class TileSmoother : public TileFilter {
     }
     multiply<double>(adjoint.u(), r_.row_range(0, n), moved_, {.accumulate = true});
     for (const auto& [first, count] : space_.panels) {
-      multiply<double>(adjoint.a().block(first, first, count, count), q_.row_range(first, count),
-                       moved_.col_range(first, count), {.accumulate = true});
+      const View<double> panel = adjoint.a().block(first, first, count, count);
+      multiply<double>(panel, q_.row_range(first, count), moved_.block(0, first, d_, count), {.accumulate = true});
+      multiply<double>(panel, later_mixed.row_range(first, count), moved_.block(d_, first, c_, count),
+                       {.accumulate = true});
     }
     multiply<double>(adjoint.v(), later_, p, {.accumulate = true, .transposed = true});
     add_scaled<double>(adjoint.v(), h_transposed_.col_range(0, n), targets);
@@ -195,11 +201,12 @@ class TileSmoother : public TileFilter {
   View<double> h_transposed_;
   /// [R, α]
   View<double> r_;
-  /// [Q, λ′ J; λ′ᵀ A, unused]
+  /// [Q; λ′ᵀ A]
   View<double> q_;
   View<double> a_transposed_;
-  /// λ′
+  /// λ′ and λ′ J
   View<double> later_;
+  View<double> later_mixed_;
 };
 
 }  // namespace gpstack::detail

@@ -5,8 +5,8 @@
 //   K = cov(f, f)     U = cov(f, x)     V = cov(x′, f)     A = cov(x′, x)
 //
 // and, since a state has unit covariance, E[f | x] = U x and E[x′ | x] = A x. Every entry is a product of the
-// transitions A_j between neighbouring rows. So one recursion finds them all: it carries each row of [K, U; V, A] back
-// through the steps by R ← R A_j, and reads column j of it from the first entry of R on the way.
+// transitions A_j between neighbouring rows. So one recursion finds them all: it propagates each row of [K, U; V, A]
+// back through the steps by R ← R A_j, and reads column j of it from the first entry of R on the way.
 #pragma once
 
 #include <algorithm>
@@ -60,9 +60,9 @@ struct Recursion {
       for (Index n = 0; n < of_rows + divide_up(summand.size, Isa::lanes); ++n) {
         const Strip<Isa, 1, false> strip{(n < of_rows ? n : n - of_rows) * Isa::lanes};
         if (summand.size == 2) {
-          carry<2, Backward>(strip, n < of_rows, slopes);
+          propagate<2, Backward>(strip, n < of_rows, slopes);
         } else {
-          carry<StateSpace::largest_summand, Backward>(strip, n < of_rows, slopes);
+          propagate<StateSpace::largest_summand, Backward>(strip, n < of_rows, slopes);
         }
       }
     });
@@ -70,9 +70,9 @@ struct Recursion {
   }
 
  private:
-  /// Carries one register of rows: of [K, U] if `of_rows`, and otherwise of [V, A].
+  /// Propagates one register of rows: of [K, U] if `of_rows`, and otherwise of [V, A].
   template <Index Room, bool Backward, class S>
-  GPSTACK_INLINE void carry(S strip, bool of_rows, Slopes& slopes) const {
+  GPSTACK_INLINE void propagate(S strip, bool of_rows, Slopes& slopes) const {
     using V = ValueOf<S>;
     const Index size = Room == 2 ? 2 : summand.size;
     const View<double> out{blocks.all.data + (of_rows ? 0 : blocks.capacity + summand.first), 0, 0, blocks.all.stride};
