@@ -47,12 +47,12 @@ inline constexpr Role positive{.sign = Role::Sign::positive};
 /// A real value that is tied to the input columns.
 inline constexpr Role weight{.about = Role::About::inputs};
 inline constexpr Role length{
-    .sign = Role::Sign::positive, .about = Role::About::inputs, .lowest = 1e-6, .highest = 1e6};
+    .sign = Role::Sign::positive, .about = Role::About::inputs, .lowest = 1e-10, .highest = 1e6};
 inline constexpr Role period{
-    .sign = Role::Sign::positive, .about = Role::About::inputs, .lowest = 1e-6, .highest = 1e6, .period = true};
+    .sign = Role::Sign::positive, .about = Role::About::inputs, .lowest = 1e-10, .highest = 1e6, .period = true};
 /// The period of an oscillation that dies away, and so holds no phase across the data.
 inline constexpr Role damped_period{
-    .sign = Role::Sign::positive, .about = Role::About::inputs, .lowest = 1e-8, .highest = 1e6, .resonance = true};
+    .sign = Role::Sign::positive, .about = Role::About::inputs, .lowest = 1e-10, .highest = 1e6, .resonance = true};
 inline constexpr Role quality{.sign = Role::Sign::positive, .lowest = 1e-3, .resonance = true};
 inline constexpr Role frequency{.about = Role::About::inputs, .frequency = true};
 inline constexpr Role variance{

@@ -91,7 +91,7 @@ class Proposals {
       view(own).col_range(d, 1).assign(view(standard_).col_range(*column, 1));
     }
     const std::vector<NeighbourPair> pairs = nearest_pairs(own, own.rows());
-    return pairs.empty() ? 1 : std::clamp(0.45 * pairs[pairs.size() / 2].distance, 1e-5, 0.45);
+    return pairs.empty() ? 1 : std::clamp(0.45 * pairs[pairs.size() / 2].distance, 1e-9, 0.45);
   }
 
   /// All the axes at each of the lengths from `longest` · √axes down to `shortest`, in spreads.
