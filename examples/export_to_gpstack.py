@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-MATERN = {0.5: "matern12", 1.5: "matern32", 2.5: "matern52", np.inf: "rbf"}
+MATERN = {0.5: "matern12", 1.5: "matern32", 2.5: "matern52", 3.5: "matern72", np.inf: "rbf"}
 
 
 def sklearn_kernel(kernel, path, scale, arrays):
