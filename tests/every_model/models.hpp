@@ -28,7 +28,7 @@ inline std::optional<AnyKernel> kernel_for_series(const AnyKernel& k) {
   std::string expression = k.describe();
   if (expression.find("on(") != std::string::npos) return {};
   for (std::size_t at = 0; (at = expression.find("rbf")) != std::string::npos;) expression.replace(at, 3, "matern72");
-  const AnyKernel kernel = expression == k.describe() ? k : parse_kernel(expression);
+  AnyKernel kernel = expression == k.describe() ? k : parse_kernel(expression);
   if (!message_of([&] { SeriesGP{kernel, ZeroMean{}, Gaussian{}}; }).empty()) return {};
   return kernel;
 }

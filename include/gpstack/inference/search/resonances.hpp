@@ -99,10 +99,12 @@ class ResonanceSearch {
   /// The oscillators, from the one whose removal costs least.
   std::vector<const Component*> by_loss(const Vector& point) {
     std::vector<std::pair<double, const Component*>> ranked;
+    ranked.reserve(free_.size());
     for (const Component* component : free_)
       ranked.emplace_back(-objective_.evaluate(silenced(point, *component)), component);
     std::ranges::sort(ranked);
     std::vector<const Component*> order;
+    order.reserve(ranked.size());
     for (const auto& entry : ranked) order.push_back(entry.second);
     return order;
   }

@@ -160,6 +160,7 @@ inline Matrix series_deviations(const Smoother& series, const AnyKernel& kernel,
   for (Index done = 0; done < count; done += batch) {
     const View<double> out = view(result).col_range(done, std::min(batch, count - done));
     std::vector<Random> generators;
+    generators.reserve(to_size(out.cols));
     for (Index j = 0; j < out.cols; ++j) generators.emplace_back(key_of(options.seed, done + j));
     Matrix message = Matrix::Zero(d + out.cols, d);
     if (!options.prior) view(message).row_range(0, d).assign(series.filtered(tile).row_range(0, d));
