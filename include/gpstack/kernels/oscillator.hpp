@@ -4,8 +4,10 @@
 #include <string>
 
 #include "gpstack/kernels/damped_wave.hpp"
+#include "gpstack/kernels/features.hpp"
 #include "gpstack/kernels/spectrum.hpp"
 #include "gpstack/kernels/stationary.hpp"
+#include "gpstack/linalg/elementwise.hpp"
 
 namespace gpstack {
 
