@@ -116,6 +116,26 @@ TEST_CASE("a deep model finds a season, under Gaussian and heavy-tailed noise") 
   CHECK(error(DeepGP{RBF{}, ConstantMean{}, StudentT{}, {.depth = 1, .inducing = 40}}) < 3);
 }
 
+TEST_CASE("outliers do not hide a season from heavy-tailed noise") {
+  const Matrix x = grid(360, 0, 359);
+  const auto daily = [](double hour) { return 10 + 2 * std::sin(std::numbers::pi * hour / 12); };
+  Matrix many = noisy(x, daily, 0.2);
+  Matrix one = many;
+  for (Index i = 5; i < x.rows(); i += 37) many(i) += 50;
+  one(150) = -9999;
+  for (const Matrix& y : {many, one}) {
+    const auto error = [&](auto gp) {
+      CHECK(gp.fit(x, y).warnings.empty());
+      return error_at(gp, grid(359, 0.5, 358.5), daily);
+    };
+    // Between the rows, a fit that loses the season is wrong by √2, and straight lines through clean rows by 0.14.
+    CHECK(error(SeriesGP{Matern52{}, ConstantMean{}, StudentT{}}) < 0.13);
+    CHECK(error(SeriesGP{Matern52{} + Matern12{}, ConstantMean{}, StudentT{}}) < 0.13);
+    SeriesGP stiff{Matern52{.lengthscale = fixed(1e4)}, ConstantMean{}, StudentT{}};
+    CHECK(stiff.fit(x, y).warns(Warning::structured_residuals));
+  }
+}
+
 TEST_CASE("what the user gives is where the fit starts, and what is fixed stays") {
   const Matrix x = grid(120, 0, 119);
   const Matrix y = noisy(x, sales, 2);

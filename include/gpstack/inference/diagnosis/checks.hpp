@@ -12,6 +12,7 @@
 #include "gpstack/inference/common/fit_options.hpp"
 #include "gpstack/inference/common/marginals.hpp"
 #include "gpstack/inference/search/agreement.hpp"
+#include "gpstack/inference/search/outliers.hpp"
 #include "gpstack/linalg/principal.hpp"
 #include "gpstack/optimize/coordinates.hpp"
 
@@ -107,10 +108,15 @@ inline Matrix residuals_of(const Head& head, const Data& data, Marginals f) {
 }
 
 /// Agreement counts if it is beyond chance, strong, and at least 0.3% of the target's variance. Returns how many target
-/// columns have it.
-inline Index check_residuals(const Head& head, const Data& data, const Matrix& residuals, std::string_view remedy,
+/// columns have it. Under heavy tails outliers are expected, and are pulled in: they would hide agreement, or feign it
+/// by moving the centre.
+inline Index check_residuals(const Head& head, const Data& data, Matrix residuals, std::string_view remedy,
                              FitReport& report) {
   if (!view(residuals).all_finite()) return 0;
+  for (Index d = 0; d < residuals.cols() && head.likelihood->traits().scale_mixture; ++d) {
+    const double limit = outlier_limit(view(residuals).col_range(d, 1));
+    for (Index i = 0; i < residuals.rows(); ++i) residuals(i, d) = std::clamp(residuals(i, d), -limit, limit);
+  }
   const std::vector<Agreement> agreements =
       clearest_agreements(standardised(data.x, head.input_scales.get()), residuals);
   Index count = 0;
@@ -206,7 +212,8 @@ inline void check_enough_rows(const Head& head, const Data& data, Index paramete
   const bool noiseless = std::sqrt(learned_noise_share(head, data)) < 0.1 * error.typical;
   const bool very_few = values <= 2 * parameters && (!left_out || rows < 3 || error.root_mean_square > 0.01);
   if (very_few || (values < 4 * parameters && noiseless && error.typical > 0.05)) {
-    warn(report, Warning::too_few_rows, rows, " rows are too few to settle ", parameters, " parameters, so the error ",
+    warn(report, Warning::too_few_rows, rows, rows == 1 ? " row is" : " rows are", " too few to settle ", parameters,
+         " parameters, so the error ",
          "bars are likely to be too narrow; average over them by fitting an ExactGP, SeriesGP or NeighbourGP with "
          "{.samples = 16}, or add rows");
   } else if (noiseless && error.typical > std::max(0.02, 0.8 * error.root_mean_square)) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "gpstack/inference/diagnosis/checks.hpp"
+#include "gpstack/inference/search/outliers.hpp"
 #include "gpstack/inference/search/resonances.hpp"
 #include "gpstack/inference/search/surrogate.hpp"
 #include "gpstack/inference/search/survey.hpp"
@@ -74,26 +75,37 @@ inline Vector start_despite_strays(const std::shared_ptr<const Problem>& problem
 }
 
 /// Each evaluation under the Laplace approximation costs several regressions, so a surrogate is searched instead.
+/// Outliers would hide the signal from its Gaussian noise, so under heavy tails a second one does without them.
 inline Vector start_by_surrogate(const std::shared_ptr<const Problem>& problem, const SearchSpace& space,
                                  std::optional<Index> fit_steps) {
   const Index steps = climb_steps(fit_steps);
+  const RegressionSpec& spec = problem->spec;
   const Data& data = *problem->data;
-  const auto stand_in = surrogate(problem->spec.kernel, problem->spec.head.input_scales.get(),
-                                  {data.x, surrogate_targets(problem->spec.head, data.y)}, problem->spec.solver);
-  const SearchSpace its_space(ParameterList(stand_in->spec), data.x.cols());
-  const Survey found = survey(*stand_in, its_space, steps);
-  std::vector<Candidate> rivals{found.broad.front()};
-  if (found.fine) rivals.push_back(*found.fine);
-
   // The Laplace approximation ranks the peaks as expectation propagation does, in a fraction of the time.
   const auto cheaper = std::make_shared<Problem>(*problem);
   cheaper->spec.options.approximation = Approximation::laplace;
   Explorer race(cheaper, space, race_steps(data.rows(), steps));
   race.climb(race.usual_start());
-  for (const Candidate& rival : rivals) {
-    RegressionSpec moved = problem->spec;
-    adopt(stand_in->spec, off_the_plateau(rival.point, its_space), moved.kernel);
-    race.climb(Coordinates(ParameterList(moved)).get());
+
+  const auto enter_peaks_of = [&](const Data& rows, Variances variances) {
+    const auto stand_in = surrogate(spec.kernel, spec.head.input_scales.get(),
+                                    {rows.x, surrogate_targets(spec.head, rows.y)}, spec.solver);
+    const SearchSpace its_space(ParameterList(stand_in->spec), rows.x.cols());
+    const Survey found = survey(*stand_in, its_space, steps);
+    std::vector<Candidate> rivals{found.broad.front()};
+    if (found.fine) rivals.push_back(*found.fine);
+    for (const Candidate& rival : rivals) {
+      RegressionSpec moved = spec;
+      adopt(stand_in->spec, off_the_plateau(rival.point, its_space), moved.kernel, variances);
+      race.climb(Coordinates(ParameterList(moved)).get());
+    }
+  };
+  enter_peaks_of(data, Variances::relative);
+  if (spec.head.likelihood->traits().scale_mixture) {
+    Matrix x = standardised(data.x, spec.head.input_scales.get());
+    if (const auto time = spec.solver->time_column(spec.kernel)) x = copy_of(view(x).col_range(*time, 1));
+    const Data clean = data.subset(inliers(x, view(data.y)));
+    if (clean.rows() < data.rows() && clean.rows() >= 4) enter_peaks_of(clean, Variances::absolute);
   }
   return handed_over(race.peaks().front(), space, fit_steps);
 }

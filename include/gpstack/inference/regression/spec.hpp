@@ -87,7 +87,9 @@ class RegressionSpec final : public Spec {
     if (afresh || data.x.cols() != head.inputs() || data.y.cols() != head.targets()) ParameterList(*this).restart();
     head.likelihood->check(view(data.y), 0);
     head.input_scales.keep(without_strays(Scales::of(data.x), data.x));
-    head.target_scales.keep(Scales::of(data.y));
+    // Heavy tails explain stray targets, so the mean and the kernel need not.
+    const bool robust = head.likelihood->traits().scale_mixture && !data.has_gaps();
+    head.target_scales.keep(robust ? without_strays(Scales::of(data.y), data.y) : Scales::of(data.y));
     if (correlated() == nullptr) head.find_idle_columns(data);
     initialize(data);
   }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -52,9 +53,12 @@ inline std::shared_ptr<Problem> surrogate(AnyKernel kernel, const Scales& inputs
   return std::make_shared<Problem>(Problem{std::move(spec), std::make_shared<const Data>(std::move(data))});
 }
 
+/// Whether a surrogate's variances carry over as ratios to their units, or as they are.
+enum class Variances : std::uint8_t { relative, absolute };
+
 /// Gives `kernel` the surrogate's values at `point`, wherever the user left the choice open.
-/// Variances keep their ratio to their units.
-inline void adopt(RegressionSpec surrogate, const Vector& point, AnyKernel& kernel) {
+inline void adopt(RegressionSpec surrogate, const Vector& point, AnyKernel& kernel,
+                  Variances variances = Variances::relative) {
   Coordinates(ParameterList(surrogate)).set(point);
   const std::vector<Named> sources = parameters_of(surrogate.kernel);
   const std::vector<Named> targets = parameters_of(kernel);
@@ -62,11 +66,11 @@ inline void adopt(RegressionSpec surrogate, const Vector& point, AnyKernel& kern
     const Parameter& source = *sources[n].parameter;
     Parameter& target = *targets[n].parameter;
     if (!targets[n].learned() || target.is_given() || source.size() != target.size()) continue;
-    const bool variance = targets[n].role.about == Role::About::outputs;
+    const bool rescaled = variances == Variances::relative && targets[n].role.about == Role::About::outputs;
     Matrix& value = target.mutable_value();
     for (Index i = 0; i < value.size(); ++i) {
       const Index row = i % value.rows();
-      const double factor = variance ? target.unit(row, i / value.rows()) / source.unit(row, i / value.rows()) : 1;
+      const double factor = rescaled ? target.unit(row, i / value.rows()) / source.unit(row, i / value.rows()) : 1;
       value(i) = std::clamp(factor * source(i), target.rules().lower, target.rules().upper);
     }
   }
