@@ -62,7 +62,7 @@ class Job {
     const Encoding encoding = Encoding::choose(table, columns);
     for (const std::string& note : encoding.notes()) console_.note(note);
     all_ = read_rows(table, encoding, options_.recipe);
-    const Recipe recipe = choose_recipe(options_, encoding, all_.size() - held_out(), console_);
+    const Recipe recipe = choose_recipe(options_, encoding, all_.x, all_.size() - held_out(), console_);
     model_ = TableModel{encoding, recipe, make_gp(recipe, std::ssize(encoding.targets().front().categories))};
     if (!model_->recipe.classifies()) question_targets();
   }
@@ -153,7 +153,12 @@ class Job {
     auto [held, rest] = all_.split(held_out(), tools::key_of(options_.seed));
     fitted_ = std::move(rest);
     if (held.size() > 0) scored_ = std::move(held);
-    if (options_.resume && held_out() > 0 && !was_trained_on(fitted_) && !was_trained_on(all_)) {
+    const bool other_rows = options_.resume && !was_trained_on(fitted_) && !was_trained_on(all_);
+    if (other_rows && !model_->recipe.is_deep()) {
+      console_.note(text("the rows of ", options_.data, " replace those that ", options_.load,
+                         " was trained on; to keep both, give them in one table"));
+    }
+    if (other_rows && held_out() > 0) {
       console_.note(text(options_.load,
                          " was trained on other rows, or with another --seed or --holdout; if it has seen the held-out "
                          "rows, the scores flatter it"));

@@ -55,22 +55,44 @@ void check_classes(const Recipe& recipe, const std::vector<Variable>& targets) {
   }
 }
 
-/// The time is the first column of dates, or else of numbers. The other inputs can act only through the mean.
-Recipe with_series_parts(Recipe recipe, const Encoding& encoding, Console& console) {
+/// The column of x that is a series' time: the first of dates, or else the first of numbers that is not a flag.
+Index time_column(const Encoding& encoding, const Matrix& x) {
   const std::vector<Feature> features = encoding.features();
-  const auto kind_of = [&](const Feature& feature) { return encoding.inputs()[feature.input].kind; };
-  auto time = std::ranges::find(features, Kind::date, kind_of);
-  if (time == features.end())
-    time = std::ranges::find_if(features, [&](const Feature& feature) { return kind_of(feature) != Kind::text; });
-  if (time == features.end()) fail("--model series needs an input of dates or numbers, but all are categories");
-  if (recipe.mean.empty() && features.size() > 1) recipe.mean = "linear";
+  const auto input_of = [&](Index d) -> const Variable& {
+    return encoding.inputs()[features[static_cast<std::size_t>(d)].input];
+  };
+  const auto merit = [&](Index d) {
+    if (input_of(d).kind == Kind::text) return 0;
+    if (input_of(d).kind == Kind::date) return 3;
+    const auto values = x.col(d).array();
+    return (values > values.minCoeff() && values < values.maxCoeff()).any() ? 2 : 1;
+  };
+  Index time = 0;
+  for (Index d = 1; d < x.cols(); ++d) time = merit(d) > merit(time) ? d : time;
+  if (merit(time) == 0) fail("--model series needs an input of dates or numbers, but all are categories");
+
+  const auto clock = std::ranges::find(encoding.inputs(), Kind::clock, &Variable::kind);
+  const auto days = x.col(time).array();
+  if (input_of(time).kind == Kind::date && clock != encoding.inputs().end() && (days == days.floor()).all()) {
+    fail("--model series needs the time in one column, but ", cited(input_of(time).name), " has the day and ",
+         cited(clock->name), " the time of day; join them, as in 2024-01-31 14:30, or leave one out of --inputs");
+  }
+  return time;
+}
+
+/// The kernel reads the time. The other inputs can act only through the mean.
+Recipe with_series_parts(Recipe recipe, const Encoding& encoding, const Matrix& x, Console& console) {
+  if (recipe.mean.empty() && x.cols() > 1) recipe.mean = "linear";
   if (recipe.kernel.find("on(") != std::string::npos) return recipe;
+  const Index time = time_column(encoding, x);
   // A series drifts and wiggles. docs/series.md compares other choices.
   if (recipe.kernel.empty()) recipe.kernel = "matern52 + matern12";
-  if (time != features.begin()) recipe.kernel = text("on([", time - features.begin(), "], ", recipe.kernel, ')');
-  if (features.size() > 1) {
-    console.note(text("the time is \"", time->name, "\", and the other inputs act through the ", recipe.mean,
-                      " mean; --kernel \"on([N], ...)\" makes input N the time"));
+  if (time > 0) recipe.kernel = text("on([", time, "], ", recipe.kernel, ')');
+  if (x.cols() > 1) {
+    console.note(text("the time is ", cited(encoding.features()[static_cast<std::size_t>(time)].name),
+                      ", and the other inputs ",
+                      recipe.mean == "linear" ? "act through the linear mean" : "have no effect without --mean linear",
+                      "; dates come before numbers, and otherwise --inputs sets the order"));
   }
   return recipe;
 }
@@ -96,8 +118,8 @@ Recipe with_usual_parts(Recipe recipe, bool is_plane) {
   return recipe;
 }
 
-Recipe choose_recipe(const Options& options, const Encoding& encoding, Index rows, Console& console) {
-  Recipe recipe = options.recipe.is_series() ? with_series_parts(options.recipe, encoding, console) : options.recipe;
+Recipe choose_recipe(const Options& options, const Encoding& encoding, const Matrix& x, Index rows, Console& console) {
+  Recipe recipe = options.recipe.is_series() ? with_series_parts(options.recipe, encoding, x, console) : options.recipe;
   recipe = with_usual_parts(recipe, encoding.inputs().size() == 2 && encoding.features().size() == 2);
   if (recipe.likelihood.empty()) recipe.likelihood = likelihood_for(encoding.targets());
   check_classes(recipe, encoding.targets());

@@ -12,8 +12,8 @@ namespace gpstack::examples {
 /// Fills in the kernel and the mean if they are empty. A plane is two numeric inputs.
 Recipe with_usual_parts(Recipe recipe, bool is_plane = false);
 
-/// Fills in what the options leave open, and says why. `rows` counts those to be fitted.
-Recipe choose_recipe(const Options& options, const Encoding& encoding, Index rows, Console& console);
+/// Fills in what the options leave open, and says why. Of the rows of x, `rows` are to be fitted.
+Recipe choose_recipe(const Options& options, const Encoding& encoding, const Matrix& x, Index rows, Console& console);
 
 /// A model with no data. `classes` is for softmax.
 AnyModel make_gp(const Recipe& recipe, Index classes = 0);

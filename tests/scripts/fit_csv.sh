@@ -71,6 +71,16 @@ between "$(member rmse)" 0.07 0.14
 has out '"kernel": "on([1], matern52 + matern12)", "mean": "linear"'
 run 0 sales.csv --load sales.npz --json
 has out '"model": "series"'
+head -n 100 sales.csv >some_sales.csv
+run 0 some_sales.csv --load sales.npz --resume
+has out 'replace those that sales.npz was trained on'
+# A flag is no time, and nor is a day without its time of day.
+table 'offer,hour,sales' 336 'print (a > 2), i, sin(i / 20) + 2 * (a > 2) + 0.1 * e' >hours.csv
+run 0 hours.csv --model series --json
+between "$(member rmse)" 0.07 0.14
+table 'day,clock,load' 96 'print sprintf("2024-01-%02d", i / 24 + 1), sprintf("%02d:00", i % 24), e' >clock.csv
+run 1 clock.csv --model series
+has err 'join them'
 run 0 sine.csv --model series --inputs a --plot series.svg
 has out 'series GP (kernel matern52 + matern12, constant mean'
 
