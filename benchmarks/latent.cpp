@@ -82,6 +82,19 @@ void print_oil(const LabelledRows& oil, int seeds) {
               errors(detail::times(centred, detail::principal_directions(centred, 2)), oil));
 }
 
+void print_step_costs() {
+  std::printf("\nrows, and the milliseconds of a step\n");
+  for (const Index rows : {2'000, 20'000, 200'000, 2'000'000}) {
+    std::vector<double> times;
+    const auto note = [&](const Progress& now) {
+      times.push_back(now.seconds);
+      return true;
+    };
+    FloatLatentGP{}.fit(two_cause_rows(rows), {.steps = 401, .progress = note});
+    std::printf("%td: %.2f\n", rows, (times.back() - times.front()) / 0.4);
+  }
+}
+
 void print_digits(const LabelledRows& digits, int seeds) {
   print_heading("digits 0, 1 and 6", {"bound", "dimensions in use", "2 by relevance"});
   for (const Index depth : {1, 2, 3}) {
@@ -108,6 +121,7 @@ int main(int count, char** arguments) try {
   print_simulated(seeds);
   print_digits(digits, seeds);
   print_oil(oil, seeds);
+  print_step_costs();
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

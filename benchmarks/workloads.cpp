@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "gpstack/gpstack.hpp"
+#include "gpstack/inference/variational/start.hpp"
 #include "simulated.hpp"
 
 using namespace gpstack;
@@ -71,7 +72,12 @@ void add_exact(const std::string& name, const K& kernel, Index rows, Index steps
 template <Precision T>
 void add_deep(const std::string& name, Index depth, Index batch, Index rows = 10000, Index inducing = 100,
               Index columns = 8) {
-  const DeepGP<RBF, ZeroMean, Gaussian, T> model{{}, {}, {}, {.depth = depth, .inducing = inducing}};
+  const bool like_peers = name.starts_with("deep-");
+  const Skip skip = like_peers ? Skip::fixed : Skip::automatic;
+  DeepGP<RBF, ZeroMean, Gaussian, T> model{{}, {}, {}, {.depth = depth, .inducing = inducing, .skip = skip}};
+  // The peers have a fixed skip and a full covariance for each hidden output, which a given q_root asks for.
+  for (Index l = 0; like_peers && l + 1 < depth; ++l)
+    model.set(detail::text("layers.", l, ".q_root"), detail::identities(inducing, columns, 1e-3));
   add_fit(name, model, rows, columns, {.steps = inducing * columns > 800 ? 11 : 101, .batch = batch});
 }
 
@@ -123,6 +129,7 @@ void add_all() {
   add_exact("kernel-rbf+matern32", RBF{} + Matern32{}, 1000, 8);
   add_exact("kernel-periodic*rbf", Periodic{} * RBF{}, 1000, 8);
   add_exact("growth-exact-100-columns", RBF{}, 1000, 4, 100);
+  add_deep<double>("growth-deep", 2, 256);
   add_deep<double>("growth-deep-million-rows", 2, 256, 1000000);
   add_deep<double>("growth-deep-500-inducing", 2, 256, 10000, 500);
   add_deep<double>("growth-deep-100-columns", 2, 256, 10000, 100, 100);

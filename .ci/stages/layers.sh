@@ -8,7 +8,7 @@ order='
   text                  -> models
   models                -> predict inference/evidence inference/latent inference/neighbours inference/series
   inference/latent      -> inference/variational
-  inference/variational -> inference/diagnosis
+  inference/variational -> inference/evidence
   inference/evidence    -> inference/diagnosis
   inference/diagnosis   -> inference/search predict
   inference/search      -> inference/exact

@@ -1,21 +1,21 @@
-// Regression scores on the eight standard sets, beside published ones.
+// Regression scores on ten standard sets.
 //
 //   uci FOLDER [--runs=depth-2,chosen] [--sets=boston,...] [--splits=N] [--threads=N] [--results=uci.tsv]
 //
-// FOLDER holds NAME.csv and NAME.splits.txt. Each fit adds a line to the results file, and a fit that has its line is
-// not run again. So a run can be resumed, and several processes can share the sets.
+// FOLDER holds NAME.csv, with NAME.splits.txt or NAME.test.csv. Each fit adds a line to the results file, and a fit
+// that has its line is not run again. So a run can be resumed, and several processes can share the sets.
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdio>
-#include <ctime>
 #include <fstream>
 #include <map>
 #include <optional>
 #include <sstream>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "published.hpp"
 #include "runs.hpp"
 
 using namespace gpstack;
@@ -23,13 +23,29 @@ using namespace gpstack;
 namespace uci {
 namespace {
 
+struct DataSet {
+  std::string_view name;
+  int splits;
+};
+
+constexpr std::array<DataSet, 10> data_sets{{{"boston", 20},
+                                             {"concrete", 20},
+                                             {"energy", 20},
+                                             {"wine_red", 20},
+                                             {"kin8nm", 5},
+                                             {"naval", 5},
+                                             {"power", 5},
+                                             {"protein", 5},
+                                             {"kin40k", 1},
+                                             {"pol", 1}}};
+
 struct Line {
   std::string run{};
   std::string set{};
   int split{};
   std::string model{};
-  /// Log likelihood, RMSE, coverage, seconds on the clock, and seconds of processor time over all threads.
-  std::array<double, 5> figures{};
+  /// Log likelihood, RMSE, coverage, and the fit's seconds.
+  std::array<double, 4> figures{};
 };
 
 std::optional<Line> find_line(const std::string& path, const Line& wanted) {
@@ -46,12 +62,9 @@ std::optional<Line> find_line(const std::string& path, const Line& wanted) {
 
 Line measure(const std::string& folder, const std::string& path, Line line) {
   const test::SharedSplit split = test::read_split(folder, line.set, line.split);
-  const detail::Stopwatch stopwatch;
-  const std::clock_t start = std::clock();
-  const auto [scores, model] = fit_and_score(line.run, split);
+  const auto [scores, model, seconds] = fit_and_score(line.run, split);
   line.model = model;
-  line.figures = {scores.log_likelihood, scores.rmse, scores.coverage, stopwatch.seconds(),
-                  static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC};
+  line.figures = {scores.log_likelihood, scores.rmse, scores.coverage, seconds};
   std::string text = detail::text(line.run, '\t', line.set, '\t', line.split, '\t', line.model);
   for (const double figure : line.figures) text += '\t' + detail::rounded(figure, 6);
   if (!(std::ofstream(path, std::ios::app) << text + '\n' << std::flush)) detail::fail("cannot write ", path);
@@ -70,17 +83,12 @@ void print_mean(const std::vector<Line>& lines, std::size_t figure, const char* 
   std::printf(" | ");
 }
 
-void print_row(const DataSet& set, const std::vector<Line>& lines) {
-  const std::map<std::string, double> published{
-      {"depth-2", set.deep[0]}, {"depth-3", set.deep[1]}, {"depth-5", set.deep[2]}, {"chosen", set.best}};
+void print_row(const std::vector<Line>& lines) {
   std::printf("| %s | %zu | ", lines.front().set.c_str(), lines.size());
   print_mean(lines, 0, "%.3f");
-  if (published.contains(lines.front().run)) std::printf("%.2f", published.at(lines.front().run));
-  std::printf(" | ");
   print_mean(lines, 1, "%.3g");
   print_mean(lines, 2, "%.3f");
   print_mean(lines, 3, "%.1f");
-  print_mean(lines, 4, "%.1f");
   std::map<std::string, int> models;
   for (const Line& line : lines) ++models[line.model];
   for (const auto& [model, count] : models) std::printf("%s ×%d ", model.c_str(), count);
@@ -117,9 +125,7 @@ void run_all(const std::vector<std::string>& arguments) {
   set_threads(std::stoi(flags["--threads"]));
 
   for (const std::string& run : items_of(flags["--runs"])) {
-    std::printf("\n%s\n\n| set | splits | log likelihood | published | RMSE | coverage | seconds | processor seconds ",
-                run.c_str());
-    std::printf("| model |\n|---|---|---|---|---|---|---|---|---|\n");
+    std::printf("\n%s\n\n| set | splits | log likelihood | RMSE | coverage | seconds | model |\n", run.c_str());
     for (const DataSet& set : sets_named(flags["--sets"])) {
       std::vector<Line> lines;
       for (int split = 0; split < std::clamp(std::stoi(flags["--splits"]), 1, set.splits); ++split) {
@@ -127,7 +133,7 @@ void run_all(const std::vector<std::string>& arguments) {
         const std::optional<Line> known = find_line(flags["--results"], wanted);
         lines.push_back(known ? *known : measure(arguments.front(), flags["--results"], wanted));
       }
-      print_row(set, lines);
+      print_row(lines);
     }
   }
 }

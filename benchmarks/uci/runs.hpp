@@ -10,11 +10,18 @@ namespace uci {
 
 struct Outcome {
   gpstack::Scores scores{};
-  /// The configuration that was fitted.
+  /// "exact", or the depth that was fitted.
   std::string model{};
+  /// The time of the fit alone.
+  double seconds{};
 };
 
-/// `run` is "depth-N" for the defaults at that depth, "depth-N-steps-N", or "chosen". Test rows are only scored.
+/// Test rows are only scored. `run` is one of these:
+///
+///   depth-N      a DeepGP of that depth with no options
+///   chosen       the same with Heteroscedastic, in float, and with its depth chosen
+///   exact        an ExactGP with the same kernel
+///   two-terms    an ExactGP with a smooth term and a rough one
 Outcome fit_and_score(const std::string& run, const gpstack::test::SharedSplit& split);
 
 }  // namespace uci

@@ -38,8 +38,10 @@ FitReport fit(DeepGP<K, M, L, T>& model, const X& x, const Y& y, MPI_Comm ranks,
 /// The length of the one message that a step of this model's fit sums over the ranks.
 template <Kernel K, Mean M, Likelihood L, Precision T>
 Index bytes_per_step(const DeepGP<K, M, L, T>& model) {
-  const detail::Spec& spec = *detail::Access::held(model).ready("mpi::bytes_per_step").spec;
-  return (detail::Channel::flags + detail::numbers_in(detail::sent_pieces(detail::inspect(spec)))) * 8;
+  using namespace detail;
+  const LayeredSpec& spec = *Access::held(model).solved("mpi::bytes_per_step").parts;
+  return (Channel::flags + numbers_in(sent_pieces(inspect(spec), diagonal_roots(spec, mean_fields_of(spec, false))))) *
+         8;
 }
 
 }  // namespace gpstack::mpi

@@ -44,8 +44,9 @@ FitReport fit(M& model, const Rows& shard, const FitOptions& options) {
 template <class Base>
 struct Recorded : Base {
   using Base::Base;
-  bool reduce(double& objective, Vector& gradient, const detail::ParameterList& parameters) override {
-    const bool going = Base::reduce(objective, gradient, parameters);
+  bool reduce(double& objective, Vector& gradient, const detail::ParameterList& parameters,
+              const detail::Diagonals& diagonals) override {
+    const bool going = Base::reduce(objective, gradient, parameters, diagonals);
     first.value = objective;
     for (const detail::Named& entry : parameters) {
       if (!entry.learned()) continue;
@@ -67,7 +68,8 @@ TEST_CASE("the reduced full-batch gradient is the single process's") {
   model.set("likelihood.variance", with_prior(0.1, prior::LogNormal{-2, 1}));
   model.fit(all.x, all.y, {.steps = 15, .batch = 50});  // away from the start, where many slopes are zero
   auto alone = model;
-  Recorded<detail::RowsInMemory> whole(detail::Data{all.x, all.y});
+  const detail::Data data{all.x, all.y};
+  Recorded<detail::RowsInMemory> whole(data);
   const FitReport expected = detail::Access::held(alone).fit(whole, {.steps = 1, .batch = 150});
 
   detail::Channel channel(MPI_COMM_WORLD);
@@ -163,8 +165,9 @@ TEST_CASE("a step is one all-reduce, of the learned values with half of each q_r
   CHECK(calls.back() - calls.front() == 10);
   const int kernels = 3 + 2;
   const int inducing = 2 * 12 * 2;
-  const int q = 3 * (12 + 12 * 13 / 2);
-  CHECK(count == kernels + inducing + q + 2 + 4);  // the mean and the noise; the objective and three flags
+  const int skip = 2 * 2;
+  const int q = 2 * (12 + 12) + 12 + 12 * 13 / 2;         // two hidden outputs in a mean field, and the last in full
+  CHECK(count == kernels + inducing + skip + q + 2 + 4);  // the mean and the noise; the objective and three flags
   CHECK(mpi::bytes_per_step(model) == 8 * count);
 }
 

@@ -64,28 +64,26 @@ TEST_CASE("L-BFGS stalls on a wrong gradient, and has nothing to do without coor
 }
 
 TEST_CASE("Adam follows the paper's recurrence, and leaves an upper triangle alone") {
-  for (const bool lower : {false, true}) {
-    on_every_instruction_set([&] {
-      constexpr Index n = 37;
-      Matrix values = Matrix::Zero(n, n);
-      Matrix first = values;
-      Matrix second = values;
-      Matrix expected = values;
-      Matrix m = values;
-      Matrix v = values;
-      for (int step = 1; step <= 4; ++step) {
-        const Matrix g = normals(n, n, static_cast<std::uint64_t>(step));
-        detail::AdamStep(0.1, step).ascend(view(values), g.data(), first.data(), second.data(), lower);
-        for (Index i = 0; i < g.size(); ++i) {
-          if (lower && i % n < i / n) continue;
-          m(i) = 0.9 * m(i) + 0.1 * g(i);
-          v(i) = 0.99 * v(i) + 0.01 * g(i) * g(i);
-          expected(i) += 0.1 * m(i) / (1 - std::pow(0.9, step)) / (std::sqrt(v(i) / (1 - std::pow(0.99, step))) + 1e-8);
-        }
+  on_every_instruction_set([&] {
+    constexpr Index n = 37;
+    Matrix values = Matrix::Zero(n, n);
+    Matrix first = values;
+    Matrix second = values;
+    Matrix expected = values;
+    Matrix m = values;
+    Matrix v = values;
+    for (int step = 1; step <= 4; ++step) {
+      const Matrix g = normals(n, n, static_cast<std::uint64_t>(step));
+      detail::AdamStep(0.1, step).ascend_lower(view(values), g.data(), first.data(), second.data());
+      for (Index i = 0; i < g.size(); ++i) {
+        if (i % n < i / n) continue;
+        m(i) = 0.9 * m(i) + 0.1 * g(i);
+        v(i) = 0.99 * v(i) + 0.01 * g(i) * g(i);
+        expected(i) += 0.1 * m(i) / (1 - std::pow(0.9, step)) / (std::sqrt(v(i) / (1 - std::pow(0.99, step))) + 1e-8);
       }
-      CHECK(gap(values, expected) < 1e-14);
-    });
-  }
+    }
+    CHECK(gap(values, expected) < 1e-14);
+  });
 }
 
 TEST_CASE("a schedule of given length runs it all, and its rate never rises") {

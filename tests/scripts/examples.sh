@@ -52,6 +52,11 @@ after rmse 0.5 3
 after 'anomaly on day' 201.6 201.7
 drew 'A gap of two days'
 
+# The noise alone allows a log likelihood of 1.58.
+run layers_on_a_jump
+after 'deep:' 1.3 1.8
+drew 'pulls the sides apart'
+
 run bayesian_optimisation Branin
 after 'median gap to the minimum is' -1e-9 0.01
 

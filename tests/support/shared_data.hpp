@@ -80,8 +80,13 @@ struct SharedSplit {
 };
 
 /// Line `split` (from zero) of NAME.splits.txt lists the test rows. The other rows train, in the order of the file.
+/// A set with no such list has one split, whose test rows are in NAME.test.csv.
 inline SharedSplit read_split(const std::filesystem::path& folder, const std::string& name, int split) {
   const auto [X, y] = read_data(folder / (name + ".csv"));
+  if (!exists(folder / (name + ".splits.txt"))) {
+    const auto [X_test, y_test] = read_data(folder / (name + ".test.csv"));
+    return {X, y, X_test, y_test};
+  }
   const auto lines = read_number_lines(folder / (name + ".splits.txt"));
   std::vector<bool> held_out(static_cast<std::size_t>(y.size()));
   std::vector<Eigen::Index> train;

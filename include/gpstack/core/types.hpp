@@ -198,11 +198,17 @@ constexpr std::size_t to_size(Index index) {
   return static_cast<std::size_t>(index);
 }
 
-inline Matrix rows_of(const Matrix& x, const std::vector<Index>& rows) {
-  Matrix chosen(std::ssize(rows), x.cols());
+/// Keeps the memory of `into` if that has the right size.
+inline void gather(const Matrix& x, const std::vector<Index>& rows, Matrix& into) {
+  resize(into, std::ssize(rows), x.cols());
   for (Index j = 0; j < x.cols(); ++j) {
-    for (Index i = 0; i < chosen.rows(); ++i) chosen(i, j) = x(rows[to_size(i)], j);
+    for (Index i = 0; i < into.rows(); ++i) into(i, j) = x(rows[to_size(i)], j);
   }
+}
+
+inline Matrix rows_of(const Matrix& x, const std::vector<Index>& rows) {
+  Matrix chosen;
+  gather(x, rows, chosen);
   return chosen;
 }
 

@@ -40,6 +40,21 @@ inline Schedule read_schedule(const SectionReader& in) {
   return schedule;
 }
 
+inline void write_axes(const GradientAxes& side, const SectionWriter& out) {
+  if (side.axes.size() == 0) return;
+  // A scatter that has overflowed would be dropped at the next renewal of the axes.
+  out.put("scatter",
+          view(side.scatter).all_finite() ? side.scatter : Matrix(Matrix::Zero(side.axes.rows(), side.axes.rows())));
+  out.put("axes", side.axes);
+}
+
+inline void read_axes(GradientAxes& side, const SectionReader& in) {
+  const Index size = side.axes.rows();
+  if (size == 0 || !in.has("axes")) return;
+  side.scatter = in.finite("scatter", size, size);
+  side.axes = in.finite("axes", size, size);
+}
+
 /// All but the best values. What belongs to a parameter has its name and shape, so the gradient's layout is free to
 /// change. Units are saved because a part may take them from rows or starting values that `load` does not have.
 inline void write_training(const PausedTraining& paused, const Spec& spec, const SectionWriter& out) {
@@ -60,6 +75,10 @@ inline void write_training(const PausedTraining& paused, const Spec& spec, const
   std::copy(journal.history.begin(), journal.history.end(), history.data());
   out.put("history", history);
   for_each_field(training.schedule, [&](std::string_view name, auto field) { out.enter("schedule").put(name, field); });
+  for (const auto& [name, soap] : training.axes) {
+    write_axes(soap.left, out.optional().enter("left").enter(name));
+    write_axes(soap.right, out.optional().enter("right").enter(name));
+  }
 
   for (const Named& entry : inspect(spec)) {
     if (entry.role.constant) continue;
@@ -110,6 +129,13 @@ inline PausedTraining read_training(Spec& spec, const SectionReader& in) {
       if (!(second(i) >= 0)) in.refuse("second_moment." + entry.name, "has ", second(i), ", but must be zero or more");
       training.first_moment(parameter.slot() + i) = first(i);
       training.second_moment(parameter.slot() + i) = second(i);
+    }
+    const SectionReader left = in.optional().enter("left").enter(entry.name);
+    const SectionReader right = in.optional().enter("right").enter(entry.name);
+    if (left.has("axes") || right.has("axes")) {
+      Soap& soap = training.axes[entry.name] = Soap::of_shape(rows, cols);
+      read_axes(soap.left, left);
+      read_axes(soap.right, right);
     }
     if (!in.has("unit." + entry.name)) continue;
     parameter.measure_in(in.finite("unit." + entry.name, rows, cols), in.finite("centre." + entry.name, rows, cols));

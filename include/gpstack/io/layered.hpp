@@ -25,17 +25,22 @@ inline void write_layer_options(const std::vector<LayerParts>& layers, const Sec
     const LayerOptions& options = layers[l].options;
     if (options.width) out.put("width", *options.width);
     if (options.inducing) out.put("inducing", *options.inducing);
+    const Skip meant = options.skip != Skip::automatic ? options.skip
+                       : layers[l].learns_skip()       ? Skip::learned
+                                                       : Skip::fixed;
     for (const auto& [skip, name] : skip_names) {
-      if (skip == options.skip) out.put("skip", name);
+      if (skip == meant) out.put("skip", name);
     }
+    if (options.skip == Skip::automatic) out.optional().put("automatic_skip", true);
   }
 }
 
 inline Skip read_skip(const SectionReader& in) {
   if (!in.has("options.skip")) return in.has("skip") ? Skip::fixed : Skip::none;
   const std::string found = in.string("options.skip");
+  const bool automatic = in.optional().has("options.automatic_skip") && in.optional().flag("options.automatic_skip");
   for (const auto& [skip, name] : skip_names) {
-    if (name == found) return skip;
+    if (name == found) return automatic && skip != Skip::none ? Skip::automatic : skip;
   }
   in.refuse("options.skip", "holds ", excerpt(found), ", but must be fixed, learned or none");
 }
@@ -90,7 +95,8 @@ inline void check_alike(const LayeredSpec& spec, const LayeredSpec& best, const 
     return std::array{of.head.inputs(), of.head.targets(), of.head.latents(),
                       of.embedding ? of.embedding->mean.size() : 0};
   };
-  if (spec.structure() == best.structure() && outline(spec) == outline(best)) return;
+  const bool alike = spec.structure() == best.structure() || (spec.depth_choice && best.depth_choice);
+  if (alike && outline(spec) == outline(best)) return;
   in.refuse("model", "starts a state of other layers, inputs or targets than the model's own");
 }
 
@@ -98,6 +104,8 @@ inline void write_layered_spec(const LayeredSpec& spec, const SectionWriter& out
   write_model(spec, out);
   write_layer_options(spec.layers, out);
   if (spec.head.takes_gaps) out.optional().put("missing_targets", true);
+  if (spec.depth_choice) out.optional().put("choose_depth", true);
+  if (spec.depth_choice && spec.depth_choice->width) out.optional().put("hidden_width", *spec.depth_choice->width);
   out.put("draws", spec.draw_count);
   out.put("started_on_rows", spec.started_on_rows);
   if (spec.embedding) out.optional().put("common_unit", spec.embedding->common_unit);
@@ -110,6 +118,11 @@ inline std::shared_ptr<LayeredSpec> read_layered_spec(const LayeredSpec& receive
   spec->shared_kernel = receiver.shared_kernel;
   spec->embedding = receiver.embedding;
   spec->head.takes_gaps = in.optional().has("missing_targets") && in.optional().flag("missing_targets");
+  // Layers that each have a kernel of their own cannot be stacked anew.
+  if (in.optional().has("choose_depth") && in.optional().flag("choose_depth") && spec->shared_kernel) {
+    spec->depth_choice.emplace();
+    if (in.optional().has("hidden_width")) spec->depth_choice->width = in.optional().count("hidden_width", 1);
+  }
   check_structure(*spec, in);
   spec->draw_count = in.has("draws") ? in.count("draws", 1, most_draws) : 128;  // the format's default, for good
   if (in.has("started_on_rows")) spec->started_on_rows = in.count("started_on_rows");
@@ -142,7 +155,7 @@ inline Variational read_inference(const Variational& receiver, const SectionRead
     // What the user gave is the model's to say. A latent model's file may mark its best values' own starts as given.
     const ParameterList own(*spec);
     for (const Named& entry : ParameterList(*best)) {
-      if (!own.at(entry.name).parameter->is_given()) entry.parameter->given() = Matrix();
+      if (spec->embedding && !own.at(entry.name).parameter->is_given()) entry.parameter->given() = Matrix();
     }
     paused->training.best = best;
     // A fault in the best values is the file's, and must show now and not when the fit ends.

@@ -144,6 +144,8 @@ struct LikelihoodHolder final : LikelihoodInterface {
       return likelihood.gaussian_noise();
     } else if constexpr (HasWarp<L>) {
       return likelihood.warped_noise();
+    } else if constexpr (HasNoiseLatent<L>) {
+      return likelihood.variance;
     } else {
       return LikelihoodInterface::noise();
     }

@@ -17,6 +17,7 @@ struct Heteroscedastic {
   Parameter variance{};
 
   static constexpr bool takes_known_noise = true;
+  static constexpr bool noise_latent = true;
 
   void visit(const Visitor& visitor) {
     visitor("variance", variance, {.sign = Role::Sign::positive, .about = Role::About::outputs, .lowest = 1e-10});

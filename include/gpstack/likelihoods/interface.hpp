@@ -113,6 +113,8 @@ struct LikelihoodTraits {
   bool warped{};
   /// y = f + Gaussian noise whose variance is itself random.
   bool scale_mixture{};
+  /// y = f + Gaussian noise whose log variance is a second latent.
+  bool noise_latent{};
 
   constexpr bool has_gaussian_noise() const { return gaussian || warped; }
   constexpr bool suits_a_solver() const { return has_gaussian_noise() || laplace || scale_mixture; }
@@ -156,7 +158,7 @@ struct LikelihoodInterface {
   /// ∫ (F(t) − [t ≥ y])² dt
   virtual double crps(double y, const Mixture&, Scratch&) const = 0;
 
-  /// Only with Gaussian noise: the parameter that holds its variance.
+  /// Only with Gaussian noise, which may have a latent: the parameter that holds its variance.
   virtual const Parameter& noise() const { lacks("Gaussian noise"); }
 
   /// This is the identity unless the likelihood is `warped`.

@@ -90,6 +90,8 @@ template <class L>
 concept HasWarp = requires { &L::warped_noise; };
 template <class L>
 concept IsScaleMixture = requires { requires L::scale_mixture; };
+template <class L>
+concept HasNoiseLatent = requires { requires L::noise_latent; };
 
 template <Likelihood L>
 inline constexpr LikelihoodTraits traits_of{
@@ -100,7 +102,8 @@ inline constexpr LikelihoodTraits traits_of{
     .takes_known_noise = TakesKnownNoise<L>,
     .counts = Counts<L>,
     .warped = HasWarp<L>,
-    .scale_mixture = IsScaleMixture<L>};
+    .scale_mixture = IsScaleMixture<L>,
+    .noise_latent = HasNoiseLatent<L>};
 
 template <Likelihood L, Differentiable S>
 S log_density_given(const L& likelihood, double y, const S& f, const Site<S>& at) {

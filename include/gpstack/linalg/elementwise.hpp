@@ -44,6 +44,15 @@ void multiply_entries(View<T> out, ConstView<T> a, ConstView<T> b) {
   });
 }
 
+/// outᵢⱼ += aᵢⱼ bᵢⱼ
+template <Precision T>
+void add_entry_products(View<T> out, ConstView<T> a, ConstView<T> b) {
+  vectorised<T>(a.rows, [=](auto strip) GPSTACK_INLINE {
+    for (Index j = 0; j < a.cols; ++j)
+      strip.store(out.col(j), fma(strip.load(a.col(j)), strip.load(b.col(j)), strip.load(out.col(j))));
+  });
+}
+
 /// out += scale · a
 template <Precision T>
 void add_scaled(View<T> out, ConstView<T> a, T scale = 1) {

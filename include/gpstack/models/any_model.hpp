@@ -34,7 +34,7 @@ class AnyModel : public Model<detail::AnyLikelihood> {
   FitReport fit(const X& x, const Y& y, const FitOptions& options = {}) {
     if (auto* const regression = std::get_if<detail::Regression>(&held_))
       return regression->fit(data_of(x, y), options);
-    return as<detail::Variational>("fit(X, y)", "deep").fit(data_of(x, y), options);
+    return detail::fit_in_place<detail::AnyLikelihood>(as<detail::Variational>("fit(X, y)", "deep"), x, y, options);
   }
   /// For a latent model.
   template <Dense Y>

@@ -30,7 +30,7 @@ class DeepGP : public LayeredModel<L, T> {
   /// Learns all parameters by Adam and natural gradients on the ELBO. With `{.steps = 0}` it only starts them.
   template <Dense X, Targets Y>
   FitReport fit(const X& x, const Y& y, const FitOptions& options = {}) {
-    return this->held_.fit(this->data_of(x, y), options);
+    return detail::fit_in_place<L>(this->held_, x, y, options);
   }
 
   /// The same, with rows that come a batch at a time.

@@ -108,7 +108,9 @@ class LatentGP : public LayeredModel<L, T> {
     constexpr Index most = 4096;
     if (options.latent < 1 || options.latent > most) detail::fail("latent is ", options.latent, "; give 1 to ", most);
     if (options.width.value_or(1) < 1) detail::fail("width is ", options.width.value_or(1), "; give 1 or more");
-    const DeepOptions layers{options.depth, options.width, options.inducing, options.skip, options.jitter};
+    // A learned skip could undo any scaling of the latent inputs, which their prior is there to fix.
+    const Skip skip = options.skip == Skip::automatic ? Skip::fixed : options.skip;
+    const DeepOptions layers{options.depth, options.width, options.inducing, skip, options.jitter};
     detail::LayeredSpec empty(kernel, layers, std::move(head), detail::layer_arithmetic<T>());
     empty.embedding = {.dimensions = options.latent, .common_unit = options.common_unit};
     return detail::Variational(std::move(empty));

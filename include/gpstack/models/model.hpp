@@ -54,15 +54,29 @@ Head head_of(M mean, L likelihood) {
   return {erase_mean(std::move(mean)), erase_likelihood(std::move(likelihood))};
 }
 
-template <LikelihoodOrAny L, Dense X, Targets Y>
-Data data_for(const Head& head, const X& x, const Y& y) {
+template <LikelihoodOrAny L, Targets Y>
+void check_takes(const Head& head) {
   static_assert(!std::same_as<Y, Observed> || possible_traits<L>().takes_known_noise,
                 "gpstack: known noise (Observed) needs a likelihood with Gaussian noise: Gaussian or Heteroscedastic");
   if (std::same_as<Y, Observed> && !head.likelihood->traits().takes_known_noise) {
     fail("known noise (Observed) needs a likelihood with Gaussian noise, but this one is ",
          head.likelihood->describe());
   }
+}
+
+template <LikelihoodOrAny L, Dense X, Targets Y>
+Data data_for(const Head& head, const X& x, const Y& y) {
+  check_takes<L, Y>(head);
   return checked_data(x, y, head.takes_gaps);
+}
+
+/// A deep fit makes no copy of an X that is a `Matrix` already.
+template <LikelihoodOrAny L, class Layered, Dense X, Targets Y>
+FitReport fit_in_place(Layered& model, const X& x, const Y& y, const FitOptions& options) {
+  check_takes<L, Y>(model.spec().head);
+  const Matrix& inputs = to_matrix(x);
+  const Data targets = checked_targets(inputs, y, model.spec().head.takes_gaps);
+  return model.fit(RowsView{inputs, targets.y, targets.known_noise}, options);
 }
 
 }  // namespace detail

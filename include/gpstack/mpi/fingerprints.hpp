@@ -26,8 +26,8 @@ inline std::uint64_t fingerprint(const ParameterList& parameters) {
 
 inline std::uint64_t fingerprint(const Variational& model) {
   const LayeredSpec& spec = model.spec();
-  std::uint64_t key =
-      key_of(fingerprint(inspect(spec)), spec.arithmetic->precision().size(), spec.learned, spec.draw_count);
+  std::uint64_t key = key_of(fingerprint(inspect(spec)), spec.arithmetic->precision().size(), spec.learned,
+                             spec.draw_count, spec.depth_choice.has_value());
   for (const auto& part : spec.structure()) {
     for (const char letter : part.second) key = key_of(key, letter);
   }

@@ -39,7 +39,8 @@ class ShardedRows : public TrainingRows {
     // With a row of missing values, no shard looks one-hot by chance.
     targets_.setConstant(shard.rows() + 1, shard.y.cols(), std::numeric_limits<double>::quiet_NaN());
     targets_.topRows(shard.rows()) = shard.y;
-    rows_.emplace(std::move(shard));
+    shard_ = std::move(shard);
+    rows_.emplace(shard_);
   }
 
   const Summary& summary() const override { return summary_; }
@@ -64,8 +65,9 @@ class ShardedRows : public TrainingRows {
     return false;
   }
 
-  bool reduce(double& objective, Vector& gradient, const ParameterList& parameters) override {
-    const std::vector<Range> pieces = sent_pieces(parameters);
+  bool reduce(double& objective, Vector& gradient, const ParameterList& parameters,
+              const Diagonals& diagonals) override {
+    const std::vector<Range> pieces = sent_pieces(parameters, diagonals);
     if (numbers_in(pieces) != channel_.payload_size()) {
       channel_.require_same(fingerprint(parameters),
                             "the ranks' models start differently; give all the same layers, on one kind of processor");
@@ -87,8 +89,8 @@ class ShardedRows : public TrainingRows {
   void summarise(const Data& shard, Index rows, bool with_noise) {
     const Index inputs = shard.x.cols();
     const Index targets = shard.y.cols();
-    const bool sampled = rows > Summary::most_sampled;
-    std::vector<Index> ids(to_size(std::min(rows, Summary::most_sampled)));
+    const bool sampled = rows > Summary::most_sampled(inputs);
+    std::vector<Index> ids(to_size(std::min(rows, Summary::most_sampled(inputs))));
     for (Index i = 0; i < std::ssize(ids); ++i) ids[to_size(i)] = sampled ? permuted(i, rows, 0) : i;
     for (Index d = 0; d < targets && sampled; ++d) {
       Index at = 0;
@@ -140,6 +142,7 @@ class ShardedRows : public TrainingRows {
   Range own_;
   Summary summary_;
   Matrix targets_;
+  Data shard_;
   std::optional<RowsInMemory> rows_;
   bool stopping_{};
 };

@@ -12,8 +12,11 @@ class AdamStep {
  public:
   /// `count` includes this step.
   AdamStep(double rate, Index count)
-      : root_correction_(std::sqrt(1 - std::pow(second_decay, static_cast<double>(count)))),
+      : count_(count),
+        root_correction_(std::sqrt(1 - std::pow(second_decay, static_cast<double>(count)))),
         size_(rate * root_correction_ / (1 - std::pow(first_decay, static_cast<double>(count)))) {}
+
+  Index count() const { return count_; }
 
   /// Updates the moments, and returns rate · m / (√v + ε), where m and v are the moments corrected for their bias.
   template <class V>
@@ -24,13 +27,12 @@ class AdamStep {
     return first * size_ / (sqrt(second) + epsilon * root_correction_);
   }
 
-  /// Moves a whole matrix, or only its lower half.
-  void ascend(View<double> values, const double* gradient, double* first, double* second, bool lower) const {
+  /// Moves the lower half of a square matrix. The gradient and the moments have the same layout.
+  void ascend_lower(View<double> values, const double* gradient, double* first, double* second) const {
     dispatch<double>([=, step = *this](auto isa) GPSTACK_INLINE {
       for (Index j = 0; j < values.cols; ++j) {
-        const Index top = lower ? j : 0;
-        const Index at = top + j * values.stride;
-        for_each_strip(isa, values.rows - top, [&](auto strip) GPSTACK_INLINE {
+        const Index at = j + j * values.stride;
+        for_each_strip(isa, values.rows - j, [&](auto strip) GPSTACK_INLINE {
           auto m = strip.load(first + at);
           auto v = strip.load(second + at);
           strip.add(values.data + at, step.move(strip.load(gradient + at), m, v));
@@ -47,6 +49,7 @@ class AdamStep {
   static constexpr double second_decay = 0.99;
   static constexpr double epsilon = 1e-8;
 
+  Index count_;
   double root_correction_;
   double size_;
 };

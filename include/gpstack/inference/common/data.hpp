@@ -64,35 +64,17 @@ inline bool varies(View<const double> column) {
   return std::any_of(first, end, [&](double y) { return !std::isnan(y) && y != *first; });
 }
 
-struct Data {
-  Matrix x{};
-  Matrix y{};
-  /// The shape of y, or empty.
-  Matrix known_noise{};
+struct Data;
+
+/// Rows that someone else keeps. A deep fit reads the user's X in place, since a copy could be most of its memory.
+struct RowsView {
+  const Matrix& x;
+  const Matrix& y;
+  const Matrix& known_noise;
 
   Index rows() const { return y.rows(); }
-  double noise_at(Index row, Index col) const { return known_noise.size() > 0 ? known_noise(row, col) : 0; }
   std::uint64_t key() const { return key_of(fingerprint(x), fingerprint(y), fingerprint(known_noise)); }
-  Data subset(const std::vector<Index>& chosen) const {
-    return {rows_of(x, chosen), rows_of(y, chosen), known_noise.size() > 0 ? rows_of(known_noise, chosen) : Matrix()};
-  }
-
-  /// The rows at which one target column was measured, with that column alone.
-  Data observed(Index column) const {
-    std::vector<Index> chosen;
-    for (Index i = 0; i < rows(); ++i) {
-      if (!std::isnan(y(i, column))) chosen.push_back(i);
-    }
-    const auto part = [&](const Matrix& all) { return rows_of(copy_of(view(all).col_range(column, 1)), chosen); };
-    return {rows_of(x, chosen), part(y), known_noise.size() > 0 ? part(known_noise) : Matrix()};
-  }
-  bool has_gaps() const { return !view(y).all_finite(); }
-  void check_each_column_is_observed() const {
-    for (Index d = 0; d < y.cols(); ++d) {
-      if (observed_count(view(y).col_range(d, 1)) == 0)
-        fail("fit: column ", d, " of y has no observed value; remove the column");
-    }
-  }
+  Data subset(const std::vector<Index>& chosen) const;
 
   /// Rows are counted from `first_row` in messages. With `gaps`, NaN in y is a value that was not measured.
   void check(Index first_row = 0, bool gaps = false) const {
@@ -121,9 +103,46 @@ struct Data {
   }
 };
 
-template <Dense X, Targets Y>
-Data checked_data(const X& x, const Y& targets, bool gaps = false) {
-  Data data{.x = to_matrix(x)};
+struct Data {
+  Matrix x{};
+  Matrix y{};
+  /// The shape of y, or empty.
+  Matrix known_noise{};
+
+  Index rows() const { return y.rows(); }
+  double noise_at(Index row, Index col) const { return known_noise.size() > 0 ? known_noise(row, col) : 0; }
+  operator RowsView() const { return {x, y, known_noise}; }
+  std::uint64_t key() const { return RowsView(*this).key(); }
+  Data subset(const std::vector<Index>& chosen) const { return RowsView(*this).subset(chosen); }
+
+  /// The rows at which one target column was measured, with that column alone.
+  Data observed(Index column) const {
+    std::vector<Index> chosen;
+    for (Index i = 0; i < rows(); ++i) {
+      if (!std::isnan(y(i, column))) chosen.push_back(i);
+    }
+    const auto part = [&](const Matrix& all) { return rows_of(copy_of(view(all).col_range(column, 1)), chosen); };
+    return {rows_of(x, chosen), part(y), known_noise.size() > 0 ? part(known_noise) : Matrix()};
+  }
+  bool has_gaps() const { return !view(y).all_finite(); }
+  void check_each_column_is_observed() const {
+    for (Index d = 0; d < y.cols(); ++d) {
+      if (observed_count(view(y).col_range(d, 1)) == 0)
+        fail("fit: column ", d, " of y has no observed value; remove the column");
+    }
+  }
+
+  void check(Index first_row = 0, bool gaps = false) const { RowsView(*this).check(first_row, gaps); }
+};
+
+inline Data RowsView::subset(const std::vector<Index>& chosen) const {
+  return {rows_of(x, chosen), rows_of(y, chosen), known_noise.size() > 0 ? rows_of(known_noise, chosen) : Matrix()};
+}
+
+/// Data with no x, checked beside this one.
+template <Targets Y>
+Data checked_targets(const Matrix& x, const Y& targets, bool gaps) {
+  Data data;
   if constexpr (std::same_as<Y, Observed>) {
     const auto& [y, noise] = targets;
     if (noise.rows() != y.rows() || noise.cols() != y.cols()) {
@@ -136,7 +155,15 @@ Data checked_data(const X& x, const Y& targets, bool gaps = false) {
   } else {
     data.y = to_matrix(targets);
   }
-  data.check(0, gaps);
+  RowsView{x, data.y, data.known_noise}.check(0, gaps);
+  return data;
+}
+
+template <Dense X, Targets Y>
+Data checked_data(const X& x, const Y& targets, bool gaps = false) {
+  Matrix inputs = to_matrix(x);
+  Data data = checked_targets(inputs, targets, gaps);
+  data.x = std::move(inputs);
   return data;
 }
 

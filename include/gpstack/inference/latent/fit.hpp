@@ -52,6 +52,24 @@ inline Matrix principal_inputs(const Matrix& y, const Scales& scales, Index dime
   return inputs;
 }
 
+/// Lengthens each dimension's lengthscale by the ratio of the first component's deviation to its own, up to fourfold.
+/// The kernel then starts with the distances that the rows have in Y, in which the minor components count for little.
+inline void weigh_components(AnyKernel& kernel, const Matrix& inputs, const Summary& rows) {
+  const Matrix standard = with_missing_as(0, standardised(rows.sample.data.y, rows.targets));
+  const Matrix loadings = times(transposed(view(standard)), rows_of(inputs, rows.sample.ids));
+  for (const Named& entry : parameters_of(kernel)) {
+    Parameter& length = *entry.parameter;
+    const bool open = entry.learned() && !length.is_given() && !length.rules().bounded();
+    if (!open || entry.role.about != Role::About::inputs || !entry.logarithmic() || entry.columns ||
+        length.size() != inputs.cols())
+      continue;
+    for (Index d = 0; d < length.size(); ++d) {
+      const double ratio = loadings.col(0).norm() / loadings.col(d).norm();
+      length.mutable_value()(d) *= ratio < 4 ? ratio : 4;
+    }
+  }
+}
+
 /// A latent input gets a gradient only when its row is in the batch, and the layers must keep up as the latent inputs
 /// rearrange. So the batch and the step sizes are larger than a `DeepGP`'s.
 inline FitOptions with_latent_defaults(FitOptions options, Index rows, bool gaussian) {
@@ -68,7 +86,7 @@ inline FitOptions with_latent_defaults(FitOptions options, Index rows, bool gaus
 class LatentRows final : public TrainingRows {
  public:
   LatentRows(const Matrix& y, const Matrix& start, const Scales& scales)
-      : rows_({.x = start, .y = y}), summary_(rows_.summary()) {
+      : rows_({start, y, no_known_noise_}), summary_(rows_.summary()) {
     summary_.inputs = Scales::standard(start.cols());
     summary_.targets = scales;
   }
@@ -80,6 +98,7 @@ class LatentRows final : public TrainingRows {
   }
 
  private:
+  Matrix no_known_noise_;
   RowsInMemory rows_;
   Summary summary_;
 };
@@ -91,7 +110,8 @@ class LatentMethod final : public VariationalMethod {
       : VariationalMethod(std::move(spec), rows, options), inputs_(inputs), key_(key) {}
 
  protected:
-  void start(LayeredSpec& spec, const Summary& rows, std::uint64_t seed, bool, const FitOptions&) const override {
+  void start(LayeredSpec& spec, const Summary& rows, std::uint64_t seed, bool afresh,
+             const FitOptions&) const override {
     Embedding& embedding = spec.embedding.value();
     embedding.mean.start_at(inputs_);
     embedding.variance.start_at(Matrix::Constant(inputs_.rows(), inputs_.cols(), 0.1));
@@ -103,8 +123,9 @@ class LatentMethod final : public VariationalMethod {
       if (is_noise && embedding.common_unit)
         entry.parameter->start_at(defaults::noise_share * std::pow(rows.targets.spread(0), 2));
     }
-    // At the usual variance, the hidden layers' own noise would drown the inputs.
-    initialize(spec, rows, seed, 0.01);
+    initialize(spec, rows, seed);
+    if (afresh && spec.layers.size() == 1 && !embedding.mean.is_given())
+      weigh_components(spec.layers[0].kernel, inputs_, rows);
   }
   void judge(const LayeredPosterior& posterior, const Summary& rows, FitReport& report) const override {
     Marginals f = latents_through_means(posterior, rows_of(posterior.parts->embedding->mean.value(), rows.sample.ids));

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "gpstack/inference/common/posterior.hpp"
 #include "gpstack/inference/variational/rows.hpp"
@@ -77,7 +78,37 @@ struct EstimateOptions {
   Objective objective{Objective::elbo};
   /// Whether to subtract the layers' KL terms, which only one MPI rank does.
   bool with_kl{true};
+  /// Whether the gradient is that of mean_first.hpp.
+  bool mean_first{};
 };
+
+/// For each layer, whether its R_w are diagonal and only their diagonals are to get a gradient.
+using MeanFields = std::vector<bool>;
+
+inline MeanFields diagonal_layers(const LayeredSpec& spec) {
+  MeanFields which;
+  for (const LayerParts& layer : spec.layers) which.push_back(layer.is_mean_field());
+  return which;
+}
+
+/// The layers whose q is a mean field and stays one in a fit. A hidden layer's full covariances would be most of a
+/// step's cost, and buy little. So would the last layer's for many classes, unless a `natural` gradient is asked for.
+/// A `q_root` that the user gives is learned in full.
+inline MeanFields mean_fields_of(const LayeredSpec& spec, bool natural) {
+  const bool many_classes = spec.head.layout.outputs > 2 && spec.started_on_rows >= defaults::many_rows && !natural;
+  MeanFields which;
+  for (const LayerParts& layer : spec.layers)
+    which.push_back((layer.hidden || many_classes) && !layer.q_root.is_given() && layer.is_mean_field());
+  return which;
+}
+
+inline Diagonals diagonal_roots(const LayeredSpec& spec, const MeanFields& mean_fields) {
+  Diagonals roots;
+  for (std::size_t l = 0; l < spec.layers.size(); ++l) {
+    if (mean_fields[l]) roots.push_back(&spec.layers[l].q_root);
+  }
+  return roots;
+}
 
 /// An unbiased estimate of the objective from one batch. It refers to a spec whose values may change between calls, but
 /// not its shapes, and it keeps its memory from one call to the next.
@@ -87,7 +118,7 @@ class ElboEstimator {
   /// Returns weight · Σ of the rows' terms, less the layers' KL. Priors on parameters are not included.
   virtual double value(const IndexedRows& batch, const EstimateOptions& estimate) = 0;
   /// Returns the same, and overwrites `gradient` with the flat gradient by the parameters' values. Its entries above
-  /// the diagonal of a `q_root` mean nothing.
+  /// the diagonal of a `q_root` mean nothing, nor do those of latent inputs outside the batch.
   virtual double value_and_gradient(const IndexedRows& batch, const EstimateOptions& estimate, Vector& gradient) = 0;
   /// Lends its threads' scratch memory, for the update that follows an estimate.
   virtual Workers& workers() = 0;
@@ -102,7 +133,7 @@ class LayerArithmetic {
   /// Factorises the layers of an initialised spec, and throws a `NumericalError` if one cannot be factorised.
   virtual std::shared_ptr<const LayeredPosterior> posterior(std::shared_ptr<const LayeredSpec> spec) const = 0;
   /// Returns the ELBO of an initialised spec, which must outlive it. That factorises, and may throw, at each estimate.
-  virtual std::unique_ptr<ElboEstimator> estimator(const LayeredSpec& spec) const = 0;
+  virtual std::unique_ptr<ElboEstimator> estimator(const LayeredSpec& spec, const MeanFields& mean_fields) const = 0;
 };
 
 /// Its definition is in posterior.hpp.

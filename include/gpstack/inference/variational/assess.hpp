@@ -17,8 +17,9 @@ inline double mean_elbo(const LayeredSpec& spec, const IndexedRows& batch, const
   if (options.draws.value_or(1) < 1) fail("elbo: draws is ", options.draws.value_or(1), "; give 1 or more");
   if (total < rows) fail("elbo: total_rows is ", total, ", but the batch alone has ", rows);
   const bool sampled = spec.has_random_paths() || spec.head.layout.outputs > 1;
-  const Index draws = sampled ? options.draws.value_or(std::clamp<Index>(Summary::most_sampled / rows, 1, 256)) : 1;
-  const std::unique_ptr<ElboEstimator> elbo = spec.arithmetic->estimator(spec);
+  const Index draws = sampled ? options.draws.value_or(std::clamp<Index>(16384 / rows, 1, 256)) : 1;
+  const auto elbo =
+      spec.arithmetic->estimator(spec, gradient != nullptr ? MeanFields(spec.layers.size()) : diagonal_layers(spec));
   Vector one;
   double sum = 0;
   if (gradient != nullptr) set_zero(*gradient, spec.gradient_size);

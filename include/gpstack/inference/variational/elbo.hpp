@@ -11,44 +11,26 @@
 //
 //   dm = Aᵀ dmean          dR_w = Aᵀ diag(2 dvariance_w) A R_w          Aᵀ dA, which gives the adjoint of k(Z)
 //
+// A mean field needs only the diagonals of the dR_w, which one product gives for all outputs.
+//
 // So no large gradient is kept twice, and no sum's order depends on the number of threads.
 #pragma once
 
 #include <cmath>
 #include <vector>
 
+#include "gpstack/inference/variational/divergence.hpp"
+#include "gpstack/inference/variational/mean_first.hpp"
 #include "gpstack/inference/variational/pass.hpp"
 
 namespace gpstack::detail {
 
-/// KL(q ‖ N(0, I)) = ½ (|m|² + |R|² − M) − Σ log |Rᵢᵢ|, for one output. Its gradient by R, which is R − diag(1 / Rᵢᵢ),
-/// is subtracted from `droot` unless that is empty.
-inline double kl_of_output(const LayerParts& layer, Index output, View<double> droot) {
-  const Index m = layer.size();
-  const View<const double> root = view(layer.q_root.value()).col_range(output * m, m);
-  double squares = 0;
-  vectorised<double>(m, [root, droot, &squares]<class S>(S strip) GPSTACK_INLINE {
-    ValueOf<S> total = 0.0;
-    for (Index j = 0; j < std::min(root.cols, strip.first + S::rows); ++j) {
-      const auto column = strip.load(root.col(j));
-      total = fma(column, column, total);
-      if (droot) strip.store(droot.col(j), strip.load(droot.col(j)) - column);
-    }
-    squares += sum(total);
-  });
-  double logs = 0;
-  for (Index i = 0; i < m; ++i) {
-    squares += layer.q_mean.value()(i, output) * layer.q_mean.value()(i, output);
-    logs += std::log(std::abs(root(i, i)));
-    if (droot) droot(i, i) += 1 / root(i, i);
-  }
-  return 0.5 * (squares - static_cast<double>(m)) - logs;
-}
-
 template <Precision T>
 class Elbo final : public ElboEstimator {
  public:
-  explicit Elbo(const LayeredSpec& spec) : spec_(spec), sums_(spec.layers.size()) {}
+  Elbo(const LayeredSpec& spec, const MeanFields& mean_fields) : spec_(spec), sums_(spec.layers.size()) {
+    for (const bool mean_field : mean_fields) factors_.emplace_back(mean_field);
+  }
 
   double value(const IndexedRows& batch, const EstimateOptions& estimate) override {
     double total = run(batch, estimate, nullptr);
@@ -60,10 +42,7 @@ class Elbo final : public ElboEstimator {
 
   double value_and_gradient(const IndexedRows& batch, const EstimateOptions& estimate, Vector& gradient) override {
     if (gradient.size() != spec_.gradient_size) set_zero(gradient, spec_.gradient_size);
-    if (spec_.embedding) {
-      Gradient{gradient.data()}.matrix(spec_.embedding->mean).fill(0);
-      Gradient{gradient.data()}.matrix(spec_.embedding->variance).fill(0);
-    }
+    if (spec_.embedding) spec_.embedding->clear_gradient(batch.ids, {gradient.data()});
     const double total = run(batch, estimate, gradient.data());
     const View<double> shared = view(gradient).row_range(0, spec_.shared_gradient_size);
     shared.fill(0);
@@ -94,6 +73,8 @@ class Elbo final : public ElboEstimator {
     /// M × M sums, side by side: Aᵀ diag(2 dvariance_w) A for each output w, and then Aᵀ dA.
     Buffer<T> squares{};
     Buffer<T> a_dmean{};
+    /// In a mean field, just the diagonals of the sums for each output, as columns.
+    Buffer<T> diagonals{};
   };
 
   /// A task of the second phase. A `part` below the layer's width is that output's dR, and the one equal to the width
@@ -132,6 +113,11 @@ class Elbo final : public ElboEstimator {
     return total;
   }
 
+  /// How many of the layer's R_w are full, and so have a task of their own.
+  Index full_roots(Index layer) const {
+    return factors_[to_size(layer)].is_mean_field() ? 0 : spec_.layers[to_size(layer)].width();
+  }
+
   void allocate(Index blocks, bool for_gradient) {
     copies_.resize(spec_.shared_gradient_size, blocks + std::ssize(sums_)).fill(0);
     tasks_.clear();
@@ -144,10 +130,12 @@ class Elbo final : public ElboEstimator {
       sums.dmean.resize(blocks * block, layer.width());
       sums.dvariance.resize(blocks * block, layer.width());
       sums.dfeatures.resize(m, blocks * layer.kernel.feature_count());
-      sums.squares.resize(m, m * (layer.width() + 1));
+      const Index roots = full_roots(l);
+      sums.squares.resize(m, m * (roots + 1));
+      sums.diagonals.resize(m, layer.width() - roots);
       sums.a_dmean.resize(m, layer.width());
-      tasks_.insert(tasks_.begin(), {l, layer.width()});  // the long ones first
-      for (Index w = 0; w < layer.width(); ++w) tasks_.push_back({l, w});
+      tasks_.insert(tasks_.begin(), {l, roots});  // the long ones first
+      for (Index w = 0; w < roots; ++w) tasks_.push_back({l, w});
     }
   }
 
@@ -188,8 +176,10 @@ class Elbo final : public ElboEstimator {
         if (std::isnan(y) || head.is_idle(d)) continue;
         RowMarginal marginal = head.marginal(marginals, i, d, batch.data.noise_at(rows.first + i, d));
         marginal.key = key_of(estimate.key + static_cast<std::uint64_t>(d), ids[to_size(i)]);
-        sum += head.likelihood->term(estimate.objective, y, marginal, estimate.weight,
-                                     {&adjoint.mean(i, d), &adjoint.variance(i, d)}, shared, scratch);
+        const MarginalAdjoint into{&adjoint.mean(i, d), &adjoint.variance(i, d)};
+        sum += estimate.mean_first
+                   ? mean_first_term(*head.likelihood, y, marginal, estimate.weight, into, shared, scratch)
+                   : head.likelihood->term(estimate.objective, y, marginal, estimate.weight, into, shared, scratch);
       }
     }
     if (gradient == nullptr) return estimate.weight * sum;
@@ -225,12 +215,17 @@ class Elbo final : public ElboEstimator {
       const auto [first, count] = Range::piece(c, chunk, rows);
       const View<const T> a = sums.a_transposed.view().col_range(first, count);
       const bool more = accumulate || c > 0;
-      if (task.part < sums.dmean.view().cols) {
+      if (task.part < full_roots(task.layer)) {
         scale_columns<T>(scaled, a, sums.dvariance.view().col(task.part) + first);
         multiply<T>(square, a, scaled, {.accumulate = more, .transposed = true, .result = Shape::upper});
       } else {
         multiply<T>(square, a, sums.da.view().block(0, c * m, count, m), {.accumulate = more, .result = Shape::upper});
         multiply<T>(sums.a_dmean.view(), a, sums.dmean.view().row_range(first, count), {.accumulate = more});
+        if (task.part > 0) continue;
+        const View<T> squared = scaled.col_range(0, count);
+        multiply_entries<T>(squared, a, a);
+        multiply<T>(sums.diagonals.view(), squared, sums.dvariance.view().row_range(first, count),
+                    {.accumulate = more});
       }
     }
   }
@@ -242,7 +237,7 @@ class Elbo final : public ElboEstimator {
     Sums& sums = sums_[to_size(task.layer)];
     const Index m = layer.size();
     const View<T> square = sums.squares.view().col_range(task.part * m, m);
-    if (task.part < layer.width()) {  // dR = (Aᵀ 2 dvariance A) R
+    if (task.part < full_roots(task.layer)) {  // dR = (Aᵀ 2 dvariance A) R
       const View<double> droot = gradient.matrix(layer.q_root).col_range(task.part * m, m);
       const View<T> product = scratch.zeros<T>(m, m);
       mirror_upper(square);
@@ -261,7 +256,11 @@ class Elbo final : public ElboEstimator {
     dfeatures.assign(from_rows);
     factor.backward(layer, square, dfeatures, {copies_.view().col(blocks + task.layer)},
                     gradient.matrix(layer.inducing), scratch);
-    return 0;
+    if (!factor.is_mean_field()) return 0;
+    const View<double> droot = gradient.matrix(layer.q_root);
+    for (Index j = 0; j < droot.cols; ++j)
+      droot(j % m, j) = double{sums.diagonals.view()(j % m, j / m)} * layer.q_root.value()(j % m, j);
+    return with_kl ? -kl_of_mean_field(layer, droot) : 0;
   }
 
   const LayeredSpec& spec_;

@@ -24,6 +24,20 @@ struct Embedding {
     visitor("rows_key", rows_key, {.constant = true, .hidden = true});
   }
 
+  /// Whether a step moves this parameter in the batch's rows alone, so that its cost does not grow with the data. A
+  /// prior of the user's pulls on every row in every step.
+  bool is_learned_by_row(const Parameter& parameter) const {
+    return (&parameter == &mean || &parameter == &variance) && !parameter.rules().prior;
+  }
+  /// Zeroes as much of the gradient as a step with these rows reads.
+  void clear_gradient(std::span<const Index> ids, Gradient gradient) const {
+    for (const Parameter* const parameter : {&mean, &variance}) {
+      const View<double> all = gradient.matrix(*parameter);
+      if (!is_learned_by_row(*parameter)) all.fill(0);
+      for (const Index id : ids) all.row_range(id, 1).fill(0);
+    }
+  }
+
   /// KL(N(m, v) ‖ N(0, 1))
   static double kl(double m, double v) { return 0.5 * (m * m + v - std::log(v) - 1); }
 

@@ -7,16 +7,29 @@
 
 #include "gpstack/core/strays.hpp"
 #include "gpstack/inference/variational/diagnosis.hpp"
-#include "gpstack/inference/variational/start.hpp"
+#include "gpstack/inference/variational/plan.hpp"
 #include "gpstack/inference/variational/trainer.hpp"
 
 namespace gpstack::detail {
 
+/// Among many columns some are nearly constant, as the corners of images are, and their rare other values would decide
+/// every distance. So there a column's spread is at least a quarter of its range.
+inline Scales input_scales_of(const Summary& rows) {
+  const Matrix& x = rows.sample.data.x;
+  Scales scales = without_strays(rows.inputs, x);
+  for (Index d = 0; d < x.cols() && x.cols() > defaults::many_columns; ++d) {
+    const auto [low, high] = stray_fences(view(x).col_range(d, 1));
+    const auto [least, most] = std::minmax_element(&x(0, d), &x(0, d) + x.rows());
+    scales.spread(d) = std::max(scales.spread(d), (std::min(*most, high) - std::max(*least, low)) / 4);
+  }
+  return scales;
+}
+
 /// Whether learned values are a poor start for these rows. They are if the scales have changed, or if the model was
 /// started on fewer rows than it wants inducing points and the rows have since doubled.
 inline bool is_outgrown(const LayeredSpec& spec, const Summary& rows) {
-  const Index wanted = std::max(defaults::inducing, spec.layers.front().options.inducing.value_or(0));
-  return spec.head.input_scales.get().differs_from(without_strays(rows.inputs, rows.sample.data.x)) ||
+  const Index wanted = std::max(defaults::inducing(0, 0, false), spec.layers.front().options.inducing.value_or(0));
+  return spec.head.input_scales.get().differs_from(input_scales_of(rows)) ||
          spec.head.target_scales.get().differs_from(rows.targets) ||
          (spec.started_on_rows > 0 && spec.started_on_rows < wanted && rows.rows >= 2 * spec.started_on_rows);
 }
@@ -33,7 +46,11 @@ class VariationalMethod : public Method {
  public:
   /// `spec` is the model's own, or one that has been readied for these rows.
   VariationalMethod(LayeredSpec spec, TrainingRows& source, const FitOptions& options)
-      : spec_(std::move(spec)), source_(source), rows_(source.summary()), options_(options) {}
+      : spec_(std::move(spec)),
+        source_(source),
+        rows_(source.summary()),
+        options_(options),
+        plan_(spec_, rows_, options) {}
 
   /// Replaces the model by the fitted one. It resumes the model's paused fit if `may_resume` and the key is the same.
   FitReport fit(Variational& model, bool may_resume = true) {
@@ -44,7 +61,7 @@ class VariationalMethod : public Method {
     // A checkpoint comes from a file, so its key alone does not prove that the shapes agree.
     const PausedTraining* const paused = model.paused().get();
     const bool resuming = may_resume && paused != nullptr && paused->journal.key == journal.key &&
-                          paused->journal.run <= options_.restarts && spec_.head.inputs() == rows_.inputs.size() &&
+                          paused->journal.run < plan_.runs() && spec_.head.inputs() == rows_.inputs.size() &&
                           spec_.head.targets() == rows_.targets.size();
     if (resuming) {
       journal = paused->journal;
@@ -67,37 +84,87 @@ class VariationalMethod : public Method {
  private:
   Index prepare(bool resuming) override {
     if (!had_data_) source_.check(*spec_.head.likelihood);
+    if (is_calibrated() && !options_.validation) held_out_ = HeldOutRows(rows_);
     if (resuming) begin_training(true);
-    return options_.restarts + 1;
+    return plan_.runs();
   }
 
-  void begin_run(std::optional<Index> steps) override {
+  bool is_calibrated() const {
+    return rows_.rows >= defaults::many_rows && !spec_.embedding && options_.objective == Objective::elbo &&
+           options_.steps.value_or(defaults::least_calibrated_steps) >= defaults::least_calibrated_steps &&
+           can_calibrate(spec_.head);
+  }
+
+  void begin_run(std::optional<Index>) override {
     trainer_.reset();
     training_.undone = 0;
-    const std::uint64_t seed = key_of(options_.seed, journal.run);
-    const bool goes_on = journal.run == 0 && spec_.learned && !is_outgrown(spec_, rows_) &&
-                         !needs_other_latents(spec_, rows_) && can_go_on([&] {
-                           LayeredSpec trial = spec_;
-                           find_idle_columns(trial);
-                           start(trial, rows_, seed, false, options_);
-                           spec_ = std::move(trial);
-                         });
-    if (!goes_on) {
-      ParameterList(spec_).restart();
-      spec_.started_on_rows = rows_.rows;
-      spec_.head.input_scales.keep(without_strays(rows_.inputs, rows_.sample.data.x));
-      spec_.head.target_scales.keep(rows_.targets);
-      find_idle_columns(spec_);
-      start(spec_, rows_, seed, true, options_);
-    }
+    training_.axes.clear();
+    training_.schedule = Schedule::of_length(0);
+    if (!start_run()) return;
     // Each block of a batch has a copy of the shared gradient, and each of those values has a coordinate.
     check_memory(product_of(512, spec_.shared_gradient_size), "learning the parts' parameters", "use parts with fewer");
     training_.first_moment = Vector(Vector::Zero(spec_.gradient_size));
     training_.second_moment = Vector(training_.first_moment);
-    training_.schedule = steps
-                             ? Schedule::of_length(*steps)
-                             : Schedule::of_length(defaults::most_steps(rows_.rows), defaults::least_gain(rows_.rows));
-    begin_training(journal.run == 0);
+    training_.schedule = plan_.schedule_of(journal, most_steps(spec_, rows_, options_));
+    begin_training(!journal.best_score && journal.history.empty());
+  }
+
+  /// Gives the spec the run's starting values. Returns false for a run that is not worth making.
+  bool start_run() {
+    const std::uint64_t seed = key_of(options_.seed, journal.run);
+    switch (plan_.kind_of(journal.run)) {
+      case Run::trial:
+        if (journal.run == 0 ? go_on(seed) : journal.best_run != journal.run - 1) return false;
+        restack(spec_, defaults::trial_depths[to_size(journal.run)]);
+        break;
+      case Run::main:
+        if (training_.best) spec_ = LayeredSpec(*training_.best);
+        if (training_.best || go_on(seed)) return true;
+        break;
+      case Run::restart:
+        break;
+      case Run::grown:
+        return start_from_peak(start_grown, 2, seed);
+      case Run::shallow:
+        return start_from_peak(start_shallow, 1, seed);
+    }
+    forget();
+    start(spec_, rows_, seed, true, options_);
+    return true;
+  }
+
+  /// Forgets what was learned, and takes the scales of these rows.
+  void forget() {
+    ParameterList(spec_).restart();
+    spec_.started_on_rows = rows_.rows;
+    spec_.head.input_scales.keep(input_scales_of(rows_));
+    spec_.head.target_scales.keep(rows_.targets);
+    find_idle_columns(spec_);
+  }
+
+  /// If the arithmetic fails, the earlier runs stand.
+  bool start_from_peak(decltype(start_shallow) start_at, Index depth_if_open, std::uint64_t seed) {
+    if (depth_is_open(spec_)) restack(spec_, depth_if_open);
+    forget();
+    try {
+      if (!peak_) peak_ = evidence_peak(spec_, rows_.sample.data);
+      start_at(spec_, rows_, seed, *peak_);
+      return std::isfinite(mean_elbo(spec_, IndexedRows::some_of(rows_.sample.data, {0}), {.draws = 1}, nullptr));
+    } catch (const NumericalError&) {
+      return false;
+    }
+  }
+
+  /// Readies learned values for these rows, unless they are a poor start.
+  bool go_on(std::uint64_t seed) {
+    const bool suits = spec_.learned && !is_outgrown(spec_, rows_) && !needs_other_latents(spec_, rows_) &&
+                       (options_.steps || spec_.embedding || !is_shallow(spec_));
+    return suits && can_go_on([&] {
+             LayeredSpec trial = spec_;
+             find_idle_columns(trial);
+             start(trial, rows_, seed, false, options_);
+             spec_ = std::move(trial);
+           });
   }
 
   /// A model that had data checks the targets here and not in `prepare`, since its likelihood must first learn of any
@@ -110,7 +177,8 @@ class VariationalMethod : public Method {
       spec_.head.check_targets(held.y);
       if (held.rows() == 0) fail("fit: the validation set has no rows; give some, or leave it unset");
     }
-    trainer_.emplace(spec_, training_, journal, source_, options_);
+    trainer_.emplace(spec_, training_, journal, source_, held_out_, options_,
+                     plan_.rate_of(journal.run, spec_, most_steps(spec_, rows_, options_)));
   }
 
   void find_idle_columns(LayeredSpec& spec) const {
@@ -135,12 +203,11 @@ class VariationalMethod : public Method {
   /// Scores the present values by their mean log density on the validation rows, and keeps them if they are the best.
   void validate() {
     const auto candidate = std::make_shared<const LayeredSpec>(spec_);
-    const Matrix draws = base_draws(32, spec_.hidden_width());
-    const Matrix densities = log_density(*spec_.arithmetic->posterior(candidate), options_.validation->data, draws);
-    if (journal.offer(view(densities).mean())) training_.best = candidate;
+    if (journal.offer(held_out_score(candidate, options_.validation->data))) training_.best = candidate;
   }
 
   Stop end_run(bool paused) override {
+    if (!trainer_) return Stop::converged;
     last_objective_ = trainer_->evaluate_or_undo();
     spec_.learned = spec_.learned || training_.schedule.step > 0;
     if (!paused && options_.validation) validate();
@@ -160,6 +227,7 @@ class VariationalMethod : public Method {
       spec_.learned = learned;
       report.objective = options_.validation ? final_objective(spec_, rows_, options_) : journal.best_score.value_or(0);
     }
+    if (!paused && is_calibrated()) calibrate(report);
     fitted_.emplace(std::make_shared<const LayeredSpec>(std::move(spec_)),
                     paused ? std::make_shared<const PausedTraining>(PausedTraining{journal, training_}) : nullptr);
     if (options_.samples > 0)
@@ -168,10 +236,22 @@ class VariationalMethod : public Method {
     if (report.steps > 0) judge(fitted_->solved("fit"), rows_, report);
   }
 
+  void calibrate(FitReport& report) {
+    const std::optional<double> factor =
+        variance_factor(spec_, options_.validation ? options_.validation->data : held_out_.data());
+    if (!factor) return;
+    spec_ = std::move(*with_variances_scaled(spec_, *factor));
+    report.objective = final_objective(spec_, rows_, options_);
+  }
+
   LayeredSpec spec_;
   TrainingRows& source_;
   const Summary& rows_;
   const FitOptions& options_;
+  RunPlan plan_;
+  /// The evidence's peak, once a start has needed it.
+  std::shared_ptr<const Problem> peak_;
+  HeldOutRows held_out_;
   Training training_;
   std::optional<Trainer> trainer_;
   bool had_data_{};

@@ -11,7 +11,8 @@
 namespace gpstack {
 
 /// The linear map that a hidden layer adds to its GP, so that depth starts as the identity and not as noise.
-enum class Skip : std::uint8_t { fixed, learned, none };
+/// An `automatic` skip is learned, unless the user gives its value or the inputs are latent.
+enum class Skip : std::uint8_t { fixed, learned, none, automatic };
 
 /// What is unset is chosen from the size of the data.
 struct LayerOptions {
@@ -19,7 +20,7 @@ struct LayerOptions {
   std::optional<Index> width{};
   /// Inducing points, capped at the number of distinct rows.
   std::optional<Index> inducing{};
-  Skip skip{Skip::fixed};
+  Skip skip{Skip::automatic};
   /// Added to the diagonal of k(Z), as a share of its mean. It is part of what q means, so it never changes by itself.
   double jitter{1e-6};
 };
@@ -38,10 +39,12 @@ struct DeepOptions {
   Index depth{2};
   std::optional<Index> width{};
   std::optional<Index> inducing{};
-  Skip skip{Skip::fixed};
+  Skip skip{Skip::automatic};
   double jitter{1e-6};
   /// Whether NaN in y is a value that was not measured. Otherwise it is an error.
   bool missing_targets{};
+  /// Whether a fit chooses the depth, by a short trial of each. It then replaces `depth`.
+  bool choose_depth{};
 };
 
 namespace detail {
@@ -73,7 +76,23 @@ struct LayerParts {
   /// M, the number of inducing points.
   Index size() const { return inducing.value().rows(); }
   Index width() const { return q_mean.value().cols(); }
+  /// R_w
+  View<const double> root(Index output) const { return view(q_root.value()).col_range(output * size(), size()); }
   bool has_skip() const { return hidden && options.skip != Skip::none; }
+  bool learns_skip() const {
+    return options.skip == Skip::learned || (options.skip == Skip::automatic && !skip.is_given());
+  }
+
+  /// Whether every R_w is diagonal, so that the whitened inducing values are independent under q.
+  bool is_mean_field() const {
+    const Matrix& root = q_root.value();
+    for (Index j = 0; j < root.cols(); ++j) {
+      for (Index i = j % size() + 1; i < size(); ++i) {
+        if (root(i, j) != 0) return false;
+      }
+    }
+    return true;
+  }
 
   void visit(const Visitor& visitor) {
     kernel.visit(visitor.enter("kernel"));
@@ -81,7 +100,7 @@ struct LayerParts {
     visitor("q_mean", q_mean, {.exclusive = true});
     visitor("q_root", q_root, {.triangular = true, .exclusive = true});
     if (has_skip()) {
-      visitor("skip", skip, {.constant = options.skip == Skip::fixed});
+      visitor("skip", skip, {.constant = !learns_skip()});
       visitor("skip_origin", skip_origin, role::origin);
     }
     visitor("jitter", jitter, {.sign = Role::Sign::non_negative, .constant = true});

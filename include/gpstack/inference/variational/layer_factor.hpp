@@ -30,6 +30,9 @@ class Narrowed {
 template <Precision T>
 class LayerFactor {
  public:
+  /// With `mean_field`, only the diagonals of the R_w are read. That saves a factor of the width in every pass.
+  explicit LayerFactor(bool mean_field = false) : mean_field_(mean_field) {}
+
   void update(const LayerParts& layer, Scratch& scratch) {
     const Index m = layer.size();
     const View<double> features = wide_features_.resize(m, layer.kernel.feature_count());
@@ -50,8 +53,15 @@ class LayerFactor {
     solve_rows<double>(wide_whitener_.view(), k, Shape::upper);
     whitener_.update(wide_whitener_.view());
     q_mean_.update(view(layer.q_mean.value()));
-    q_root_.update(view(layer.q_root.value()));
+    if (!mean_field_) return q_root_.update(view(layer.q_root.value()));
+    const View<T> variances = q_variances_.resize(m, layer.width());
+    for (Index j = 0; j < m * layer.width(); ++j) {
+      const double deviation = layer.q_root.value()(j % m, j);
+      variances(j % m, j / m) = static_cast<T>(deviation * deviation);
+    }
   }
+
+  bool is_mean_field() const { return mean_field_; }
 
   /// The kernel's features of the inducing inputs Z.
   View<const T> features() const {
@@ -64,6 +74,9 @@ class LayerFactor {
   /// U = L⁻ᵀ, upper triangular.
   View<const T> whitener() const { return whitener_.of(wide_whitener_.view()); }
   View<const T> q_mean(const LayerParts& layer) const { return q_mean_.of(view(layer.q_mean.value())); }
+  /// Only of a mean field: the squared diagonals of the R_w, as columns.
+  View<const T> q_variances() const { return q_variances_.view(); }
+  /// Only if it is no mean field.
   View<const T> q_root(const LayerParts& layer, Index output) const {
     return q_root_.of(view(layer.q_root.value())).col_range(output * layer.size(), layer.size());
   }
@@ -97,6 +110,8 @@ class LayerFactor {
   }
 
  private:
+  bool mean_field_;
+  Buffer<T> q_variances_;
   Buffer<double> wide_features_;
   Buffer<double> wide_whitener_;
   Buffer<T> features_;
@@ -107,7 +122,6 @@ class LayerFactor {
 
 template <Precision T>
 void update_factors(const std::vector<LayerParts>& layers, std::vector<LayerFactor<T>>& into, Workers& workers) {
-  into.resize(layers.size());
   double operations = 0;
   for (const LayerParts& layer : layers) operations += product_of(2, layer.size(), layer.size(), layer.size());
   workers.run(std::ssize(layers), operations,

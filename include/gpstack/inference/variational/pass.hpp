@@ -25,7 +25,7 @@ struct LayerTrace {
   View<T> features{};
   /// A = k(h, Z) U
   View<T> a{};
-  /// The A R_w side by side.
+  /// The A R_w side by side. A mean field has no need of them.
   View<T> a_root{};
   MarginalViews out{};
   /// The standard normals that the next layer's input was drawn with.
@@ -145,13 +145,22 @@ class Pass {
 
     const View<T> conditional = diagonal_of<T>(term.kernel(), trace.features, scratch_);
     add_row_dots<T>(conditional.data, trace.a, trace.a, -1);
-    const Index kept = wanted == Wanted::gradient ? layer.width() : 1;
-    trace.a_root = scratch_.matrix<T>(h.rows, m * kept);
     for (Index w = 0; w < layer.width(); ++w) {
-      const View<T> a_root = trace.a_root.col_range(w % kept * m, m);
-      multiply<T>(a_root, trace.a, factor.q_root(layer, w), {.right = Shape::lower});
       for (Index i = 0; i < h.rows; ++i) moment(i, w) = std::max(conditional(i, 0), T{0});
-      add_row_dots<T>(moment.col(w), a_root, a_root);
+    }
+    if (factor.is_mean_field()) {
+      const Scratch::Frame frame(scratch_);
+      const View<T> squares = scratch_.matrix<T>(h.rows, m);
+      multiply_entries<T>(squares, trace.a, trace.a);
+      multiply<T>(moment, squares, factor.q_variances(), {.accumulate = true});
+    } else {
+      const Index kept = wanted == Wanted::gradient ? layer.width() : 1;
+      trace.a_root = scratch_.matrix<T>(h.rows, m * kept);
+      for (Index w = 0; w < layer.width(); ++w) {
+        const View<T> a_root = trace.a_root.col_range(w % kept * m, m);
+        multiply<T>(a_root, trace.a, factor.q_root(layer, w), {.right = Shape::lower});
+        add_row_dots<T>(moment.col(w), a_root, a_root);
+      }
     }
     trace.out.variance = scratch_.matrix<double>(h.rows, layer.width());
     trace.out.variance.assign(moment);
@@ -179,7 +188,11 @@ class Pass {
     const View<T> work = scratch_.matrix<T>(rows, m);
     scale_rows<T>(d.a, trace.a, dconditional.col(1));
     multiply<T>(d.a, d.mean, factor.q_mean(layer), {.accumulate = true, .transposed = true});
-    for (Index w = 0; w < layer.width(); ++w) {
+    if (factor.is_mean_field()) {
+      multiply<T>(work, d.variance, factor.q_variances(), {.transposed = true});
+      add_entry_products<T>(d.a, work, trace.a);
+    }
+    for (Index w = 0; w < layer.width() && !factor.is_mean_field(); ++w) {
       scale_rows<T>(work, trace.a_root.col_range(w * m, m), d.variance.col(w));
       multiply<T>(d.a, work, factor.q_root(layer, w), {.accumulate = true, .transposed = true, .right = Shape::upper});
     }
@@ -192,9 +205,10 @@ class Pass {
     layer.kernel.features_backward<T>(trace.input, trace.features, df, dh, gradient, scratch_);
     if (!layer.has_skip()) return;
     if (dh) multiply<double>(dh, adjoint.mean, view(layer.skip.value()), {.accumulate = true, .transposed = true});
-    for (Index w = 0; w < layer.width() && layer.options.skip == Skip::learned; ++w) {
-      add_transposed_product<double>(gradient.matrix(layer.skip).col(w), trace.centred_input, adjoint.mean.col(w), 1);
-    }
+    if (!layer.learns_skip()) return;
+    const View<double> across = scratch_.matrix<double>(trace.input.cols, rows);
+    across.assign_transposed(trace.centred_input);
+    multiply<double>(gradient.matrix(layer.skip), across, adjoint.mean, {.accumulate = true});
   }
 
   const std::vector<LayerParts>& layers_;

@@ -15,6 +15,7 @@ template <Precision T>
 class FactorisedLayers final : public LayeredPosterior {
  public:
   explicit FactorisedLayers(const std::shared_ptr<const LayeredSpec>& of) : LayeredPosterior(of) {
+    for (const LayerParts& layer : of->layers) factors_.emplace_back(layer.is_mean_field());
     Workers workers;
     update_factors(of->layers, factors_, workers);
   }
@@ -56,17 +57,19 @@ class FactorisedLayers final : public LayeredPosterior {
         const LayerTrace<T> trace = whiten(layer, factor, Term(layer.kernel, {}), view(h), scratch);
         const Matrix residuals = draw_residuals<T>(layer.kernel, trace.features, trace.a, together * width,
                                                    key_of(options.seed, l, first), workers);
-        const View<T> normals = scratch.matrix<T>(layer.size(), width);
-        const View<T> v = scratch.matrix<T>(layer.size(), width);
+        const View<double> normals = scratch.matrix<double>(layer.size(), width);
+        const View<double> v = scratch.matrix<double>(layer.size(), width);
+        const View<T> narrowed = scratch.matrix<T>(layer.size(), width);
         const View<T> explained = scratch.matrix<T>(h.rows(), width);
         for (Index s = first; s < first + together; ++s) {
           const Scratch::Frame inner(scratch);
           fill_normal(normals, key_of(options.seed, l, s, 1));
-          v.assign(options.prior ? View<const T>(normals) : factor.q_mean(layer));
+          v.assign(options.prior ? View<const double>(normals) : view(layer.q_mean.value()));
           for (Index w = 0; w < width && !options.prior; ++w) {
-            add_product<T>(v.col(w), factor.q_root(layer, w), normals.col(w), 1, 1);
+            add_product<double>(v.col(w), layer.root(w), normals.col(w), 1, 1);
           }
-          multiply<T>(explained, trace.a, v);
+          narrowed.assign(v);
+          multiply<T>(explained, trace.a, narrowed);
           Matrix& values =
               result[to_size(s)].emplace_back(copy_of(view(residuals).col_range((s - first) * width, width)));
           view(values).add(explained);
@@ -89,6 +92,8 @@ class FactorisedLayers final : public LayeredPosterior {
     Matrix sum = Matrix::Zero(n, n);
     Matrix means(n, draws.rows());
     Scratch scratch;
+    const View<T> root = scratch.matrix<T>(layer.size(), layer.size());
+    root.assign(layer.root(latent));
     for (Index c = 0; c < means.cols() && n > 0; ++c) {
       const Scratch::Frame frame(scratch);
       const Matrix& h = deep ? paths[to_size(c)].end()[-2] : x;
@@ -99,7 +104,7 @@ class FactorisedLayers final : public LayeredPosterior {
       layer.kernel.tile<T>({trace.features, trace.features}, k, scratch);
       for (Index i = 0; i < n; ++i) k(i, i) = diagonal(i, 0);
       multiply<T>(k, trace.a, trace.a, {.scale = -1, .accumulate = true, .transposed = true});
-      multiply<T>(a_root, trace.a, factors_.back().q_root(layer, latent), {.right = Shape::lower});
+      multiply<T>(a_root, trace.a, root, {.right = Shape::lower});
       multiply<T>(k, a_root, a_root, {.accumulate = true, .transposed = true});
       view(sum).add(k);
       multiply<T>(diagonal, trace.a, factors_.back().q_mean(layer).col_range(latent, 1));
@@ -125,8 +130,8 @@ struct ArithmeticIn final : LayerArithmetic {
   std::shared_ptr<const LayeredPosterior> posterior(std::shared_ptr<const LayeredSpec> spec) const override {
     return std::make_shared<FactorisedLayers<T>>(spec);
   }
-  std::unique_ptr<ElboEstimator> estimator(const LayeredSpec& spec) const override {
-    return std::make_unique<Elbo<T>>(spec);
+  std::unique_ptr<ElboEstimator> estimator(const LayeredSpec& spec, const MeanFields& mean_fields) const override {
+    return std::make_unique<Elbo<T>>(spec, mean_fields);
   }
 };
 

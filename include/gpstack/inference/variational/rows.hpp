@@ -26,7 +26,10 @@ struct IndexedRows {
 
 /// What a fit must know of all its rows before it starts.
 struct Summary {
-  static constexpr Index most_sampled = 16384;
+  /// The sample is smaller where rows are long, as images are, since a start keeps several copies of it.
+  static Index most_sampled(Index inputs) {
+    return std::clamp<Index>((Index{1} << 21) / std::max<Index>(inputs, 1), 2048, 16384);
+  }
 
   Index rows{};
   /// All rows in order, or `most_sampled` at random. It has each target's largest, so no class is overlooked.
@@ -38,19 +41,22 @@ struct Summary {
   /// Whether the scales are those of all rows, and not of the sample alone.
   bool scales_are_whole{true};
 
-  static Summary of(const Data& data) {
-    std::vector<Index> ids(to_size(std::min(data.rows(), most_sampled)));
-    for (Index i = 0; i < std::ssize(ids); ++i) {
-      ids[to_size(i)] = data.rows() > most_sampled ? permuted(i, data.rows(), 0) : i;
-    }
-    for (Index d = 0; d < data.y.cols() && data.rows() > most_sampled; ++d) {
+  static Summary of(const RowsView& data) {
+    const Index rows = data.y.rows();
+    const Index most = most_sampled(data.x.cols());
+    std::vector<Index> ids(to_size(std::min(rows, most)));
+    for (Index i = 0; i < std::ssize(ids); ++i) ids[to_size(i)] = rows > most ? permuted(i, rows, 0) : i;
+    for (Index d = 0; d < data.y.cols() && rows > most; ++d) {
       const auto is_less = [](double a, double b) { return a < b || (std::isnan(a) && !std::isnan(b)); };
-      const Index largest = std::max_element(&data.y(0, d), &data.y(0, d) + data.rows(), is_less) - &data.y(0, d);
+      const Index largest = std::max_element(&data.y(0, d), &data.y(0, d) + rows, is_less) - &data.y(0, d);
       if (std::find(ids.begin(), ids.end(), largest) == ids.end()) ids.push_back(largest);
     }
-    return {data.rows(), IndexedRows::some_of(data, ids), Scales::of(data.x), Scales::of(data.y), data.key()};
+    return {rows, {data.subset(ids), ids}, Scales::of(data.x), Scales::of(data.y), data.key()};
   }
 };
+
+/// The triangular parameters of which only the diagonals are learned.
+using Diagonals = std::vector<const Parameter*>;
 
 /// The rows of a variational fit, whether in memory, streamed, or sharded over MPI ranks. Each step calls `fill` and
 /// then `reduce`, on the thread that called `fit`. The defaults of the last three members suit a single process.
@@ -69,49 +75,39 @@ class TrainingRows {
   /// Returns whether this process adds the layers' KL terms. Exactly one must.
   virtual bool adds_kl() const { return true; }
   /// Sums the objective and the gradient over the processes. Returns false on all of them if any has asked to stop.
-  virtual bool reduce(double& /*objective*/, Vector& /*gradient*/, const ParameterList&) { return true; }
+  virtual bool reduce(double& /*objective*/, Vector& /*gradient*/, const ParameterList&, const Diagonals&) {
+    return true;
+  }
   /// Asks to stop. Returns true if this process may stop at once, and false if it must wait for the next `reduce`.
   virtual bool request_stop() { return true; }
 };
 
 /// Each epoch is a new permutation, of which a remainder too short for a batch is left out. A step costs the same
-/// whatever the number of rows.
+/// whatever the number of rows. The rows are not copied, so they must outlive it.
 class RowsInMemory : public TrainingRows {
  public:
-  explicit RowsInMemory(Data data) : data_(std::move(data)), summary_(Summary::of(data_)) {
-    data_.x = transposed(view(data_.x));  // so that a row is one visit to memory
-  }
+  explicit RowsInMemory(const RowsView& data) : data_(data), summary_(Summary::of(data)) {}
 
   const Summary& summary() const override { return summary_; }
   void check(const LikelihoodInterface& likelihood) const override { likelihood.check(view(data_.y), 0); }
 
   double fill(Index step, Index size, std::uint64_t seed, IndexedRows& batch) override {
-    const Index rows = data_.rows();
+    const Index rows = summary_.rows;
     size = std::min(size, rows);
     batch.ids.resize(to_size(size));
-    resize(batch.data.x, size, data_.x.rows());
-    resize(batch.data.y, size, data_.y.cols());
-    resize(batch.data.known_noise, data_.known_noise.size() > 0 ? size : 0, data_.y.cols());
-    if (size == 0) return 0;
-    const Index per_epoch = rows / size;
+    const Index per_epoch = size > 0 ? rows / size : 1;
     const std::uint64_t key = key_of(seed, step / per_epoch);
     for (Index i = 0; i < size; ++i) {
       batch.ids[to_size(i)] = size == rows ? i : permuted(step % per_epoch * size + i, rows, key);
     }
-    for (Index i = 0; i < size; ++i) {
-      const Index id = batch.ids[to_size(i)];
-      for (Index d = 0; d < data_.x.rows(); ++d) batch.data.x(i, d) = data_.x(d, id);
-      for (Index d = 0; d < data_.y.cols(); ++d) batch.data.y(i, d) = data_.y(id, d);
-      for (Index d = 0; d < data_.known_noise.cols() && data_.known_noise.rows() > 0; ++d) {
-        batch.data.known_noise(i, d) = data_.known_noise(id, d);
-      }
-    }
-    return static_cast<double>(rows) / static_cast<double>(size);
+    gather(data_.x, batch.ids, batch.data.x);
+    gather(data_.y, batch.ids, batch.data.y);
+    if (data_.known_noise.size() > 0) gather(data_.known_noise, batch.ids, batch.data.known_noise);
+    return size > 0 ? static_cast<double>(rows) / static_cast<double>(size) : 0;
   }
 
  private:
-  /// With x transposed.
-  Data data_;
+  RowsView data_;
   Summary summary_;
 };
 

@@ -14,7 +14,7 @@
 #include "gpstack/inference/exact/solver.hpp"
 #include "gpstack/inference/variational/natural_gradient.hpp"
 #include "gpstack/inference/variational/pass.hpp"
-#include "gpstack/inference/variational/spec.hpp"
+#include "gpstack/inference/variational/start.hpp"
 
 namespace gpstack::detail {
 
@@ -86,37 +86,56 @@ inline std::optional<Vector> better_start(const Problem& regression, const Searc
   return {};
 }
 
-/// From its prior, q would take a hundred steps to find the signal, and in that time the kernel would give it up. So it
-/// starts as the posterior of the regression. With A = k(X, Z) L⁻ᵀ and noise variance s, that is one natural-gradient
-/// step of size 1 from the prior, with dm = Aᵀ y / s and dR = −Aᵀ A / s.
-inline void start_q_from(const Data& regression, const Head& head, LayerParts& layer) {
+/// Sets the first outputs' q to the posterior of a regression, which has the noise of each target. With
+/// A = k(X, Z) L⁻ᵀ and the noise S, that is one natural-gradient step of size 1, with dm = Aᵀ S⁻¹ y and dR = −Aᵀ S⁻¹ A.
+inline void collapse(LayerParts& layer, const Data& regression) {
   const Index size = layer.size();
-  const double unit = head.layout.scales.spread(0);
-  const double precision = 1 / (defaults::noise_share * unit * unit);
-  const Matrix y = standardised(regression.y, Scales::of(regression.y));
+  layer.q_mean.mutable_value() = Matrix(Matrix::Zero(size, layer.width()));
+  layer.q_root.mutable_value() = identities(size, layer.width(), 1);
   Scratch scratch;
   LayerFactor<double> factor;
   factor.update(layer, scratch);
-  const View<double> mean_slopes = scratch.zeros<double>(size, y.cols());
-  const View<double> root_slope = scratch.zeros<double>(size, size);
-  for (Index first = 0; first < y.rows(); first += probe_rows) {
+  for (Index w = 0; w < regression.y.cols(); ++w) {
     const Scratch::Frame frame(scratch);
-    const Index count = std::min(probe_rows, y.rows() - first);
-    const View<double> a =
-        whiten(layer, factor, Term(layer.kernel, {}), view(regression.x).row_range(first, count), scratch).a;
-    for (Index j = 0; j < size; ++j) add_transposed_product<double>(root_slope.col(j), a, a.col(j), -precision);
-    for (Index d = 0; d < y.cols(); ++d) {
-      add_transposed_product<double>(mean_slopes.col(d), a, &y(first, d), unit * precision);
+    const View<double> dmean = scratch.zeros<double>(size, 1);
+    const View<double> droot = scratch.zeros<double>(size, size);
+    for (Index first = 0; first < regression.rows(); first += probe_rows) {
+      const Scratch::Frame inner(scratch);
+      const Index count = std::min(probe_rows, regression.rows() - first);
+      const View<double> a =
+          whiten(layer, factor, Term(layer.kernel, {}), view(regression.x).row_range(first, count), scratch).a;
+      const View<double> weighted = scratch.matrix<double>(size, count);
+      for (Index i = 0; i < count; ++i) {
+        for (Index j = 0; j < size; ++j) weighted(j, i) = a(i, j) / regression.known_noise(first + i, w);
+      }
+      multiply<double>(droot, weighted, a, {.scale = -1, .accumulate = true, .result = Shape::lower});
+      add_product<double>(dmean.data, weighted, &regression.y(first, w), 1, 1);
     }
+    natural_step(view(layer.q_mean.mutable_value()).col_range(w, 1),
+                 view(layer.q_root.mutable_value()).col_range(w * size, size), dmean, droot, 1, 0, scratch);
   }
-  const Index outputs = y.cols() / head.targets();
-  for (Index d = 0; d < y.cols(); ++d) {
-    const Scratch::Frame frame(scratch);
+}
+
+/// From its prior, q would take a hundred steps to find the signal, and in that time the kernel would give it up. So it
+/// starts as the posterior of the surrogate's targets, under the starting noise.
+inline void start_q_from(const Data& surrogate, const Head& head, LayerParts& layer) {
+  const double unit = head.layout.scales.spread(0);
+  const Matrix standard = standardised(surrogate.y, Scales::of(surrogate.y));
+  Data regression{surrogate.x, standard,
+                  Matrix::Constant(standard.rows(), standard.cols(), defaults::noise_share * unit * unit)};
+  const Index outputs = standard.cols() / head.targets();
+  for (Index d = 0; d < standard.cols(); ++d) {
     const Index latent = d % outputs * head.targets() + d / outputs;
-    if (latent >= layer.width()) continue;
-    natural_step(view(layer.q_mean.mutable_value()).col_range(latent, 1),
-                 view(layer.q_root.mutable_value()).col_range(latent * size, size), mean_slopes.col_range(d, 1),
-                 root_slope, 1, 0, scratch);
+    for (Index i = 0; i < standard.rows(); ++i) regression.y(i, latent) = unit * standard(i, d);
+  }
+  collapse(layer, regression);
+}
+
+/// Multiplies those of the kernel's variances that the user has left to the start.
+inline void scale_open_variances(AnyKernel& kernel, double factor) {
+  for (const Named& entry : parameters_of(kernel)) {
+    const bool open = entry.learned() && !entry.parameter->is_given() && !entry.parameter->rules().bounded();
+    if (open && entry.role.about == Role::About::outputs) entry.parameter->mutable_value() *= factor;
   }
 }
 
@@ -146,14 +165,11 @@ inline void search_for_start(LayeredSpec& spec, const KernelStart& last, const D
   if ((!rows.has_gaps() || spec.head.targets() == 1) && layer.q_mean.is_learned() && layer.q_root.is_learned())
     start_q_from(all, spec.head, layer);
 
-  // A hidden layer moves the rows by about its deviation, which must not scramble them at the short lengthscale.
+  // A hidden layer moves the rows by about its deviation. That should be enough to find a jump, and must not scramble
+  // them at the short lengthscale.
   const double reach = 0.3 * shortest_length(*point, space);
   for (LayerParts& hidden : spec.layers) {
-    if (!hidden.has_skip()) continue;
-    for (const Named& entry : parameters_of(hidden.kernel)) {
-      const bool open = entry.learned() && !entry.parameter->is_given() && !entry.parameter->rules().bounded();
-      if (open && entry.role.about == Role::About::outputs) entry.parameter->mutable_value() *= reach * reach;
-    }
+    if (hidden.has_skip()) scale_open_variances(hidden.kernel, reach * reach / defaults::hidden_variance);
   }
 }
 

@@ -46,7 +46,7 @@ class StreamedRows : public TrainingRows {
 
   StreamedRows(Index rows, Fill source, bool gaps) : gaps_(gaps), source_(std::move(source)) {
     if (rows < 1) fail("fit: the source has ", rows, " rows; give at least one");
-    const Index sampled = std::min(rows, Summary::most_sampled);
+    const Index sampled = std::min(rows, Summary::most_sampled(1));
     const Index runs = sampled < rows ? 64 : 1;
     IndexedRows sample;
     for (Index run = 0; run < runs; ++run) {
@@ -57,7 +57,7 @@ class StreamedRows : public TrainingRows {
     std::vector<Index> order(to_size(sampled));
     for (Index i = 0; i < sampled; ++i) order[to_size(i)] = sampled < rows ? permuted(i, sampled, 0) : i;
     summary_ = Summary::of(IndexedRows::some_of(sample.data, order).data);
-    for (Index i = 0; i < sampled; ++i) summary_.sample.ids[to_size(i)] = sample.ids[to_size(order[to_size(i)])];
+    for (Index& id : summary_.sample.ids) id = sample.ids[to_size(order[to_size(id)])];
     summary_.rows = rows;
     summary_.scales_are_whole = sampled == rows;
     summary_.key = key_of(summary_.key, rows);

@@ -41,6 +41,11 @@ inline std::vector<LayerParts> alike_layers(const AnyKernel& kernel, const DeepO
   return layers;
 }
 
+/// What a model whose depth is chosen must keep of its `DeepOptions`, since one layer alone has no width.
+struct DepthChoice {
+  std::optional<Index> width{};
+};
+
 class LayerArithmetic;
 using SharedArithmetic = std::shared_ptr<const LayerArithmetic>;
 
@@ -56,6 +61,7 @@ class LayeredSpec final : public Spec {
       : LayeredSpec(alike_layers(kernel, options), std::move(parts), std::move(precision)) {
     shared_kernel = kernel;
     head.takes_gaps = options.missing_targets;
+    if (options.choose_depth) depth_choice = {options.width};
   }
 
   void visit(const Visitor& visitor) override {
@@ -87,8 +93,8 @@ class LayeredSpec final : public Spec {
   double operations_per_path() const {
     double operations = 1000;
     for (const LayerParts& layer : layers) {
-      operations +=
-          product_of(layer.size(), product_of(layer.size(), layer.width() + 1) + entry_operations(layer.kernel));
+      operations += product_of(layer.size(), product_of(layer.size(), layer.hidden ? 1 : layer.width() + 1) +
+                                                 product_of(4, layer.width()) + entry_operations(layer.kernel));
     }
     return operations;
   }
@@ -98,6 +104,8 @@ class LayeredSpec final : public Spec {
   SharedArithmetic arithmetic;
   /// The kernel that all layers were made from, if there was one. A file may then choose the depth.
   std::optional<AnyKernel> shared_kernel;
+  /// It is set if a fit chooses the depth.
+  std::optional<DepthChoice> depth_choice;
   /// It is set if the inputs are latent.
   std::optional<Embedding> embedding;
   Index draw_count{defaults::draws};

@@ -17,18 +17,35 @@
 
 namespace gpstack::detail {
 
+/// A `q_root` of scale · I for each output, side by side.
+inline Matrix identities(Index size, Index width, double scale) {
+  Matrix all = Matrix::Zero(size, size * width);
+  for (Index j = 0; j < all.cols(); ++j) all(j % size, j) = scale;
+  return all;
+}
+
+/// The sizes of a layer whose options leave them open.
+struct LayerSizes {
+  Index width{};
+  Index inducing{};
+};
+
 /// Starts what is unset in one layer, and checks what is set.
 class LayerStart {
  public:
   /// `start.inputs` holds this layer's inputs at a sample of the data. If `total_rows` is 0 there is no data, as after
-  /// `set` or `load`, and the layer must have its inducing points and skip already. `width` is the last layer's.
-  LayerStart(LayerParts& layer, std::string path, KernelStart start, Index total_rows, Index width)
-      : layer_(layer), path_(std::move(path)), start_(std::move(start)), total_rows_(total_rows), width_(width) {
-    if (!layer.hidden && layer.options.width.value_or(width) != width) {
-      fail(path_, "width is ", layer.options.width.value_or(0), ", but the targets and the likelihood need ", width,
+  /// `set` or `load`, and the layer must have its inducing points and skip already.
+  LayerStart(LayerParts& layer, std::string path, KernelStart start, Index total_rows, LayerSizes usual)
+      : layer_(layer),
+        path_(std::move(path)),
+        start_(std::move(start)),
+        total_rows_(total_rows),
+        width_(layer.options.width.value_or(usual.width)),
+        inducing_(layer.options.inducing.value_or(usual.inducing)) {
+    if (!layer.hidden && width_ != usual.width) {
+      fail(path_, "width is ", width_, ", but the targets and the likelihood need ", usual.width,
            "; leave the last layer's width unset");
     }
-    if (layer.hidden) width_ = layer.options.width.value_or(defaults::hidden_width(start_.columns()));
     if (layer.hidden && layer.q_mean.is_set()) width_ = layer.width();
   }
 
@@ -59,9 +76,16 @@ class LayerStart {
   }
 
  private:
-  /// The identity, padded to widen, or principal components to narrow.
+  /// The identity, padded to widen, or principal components to narrow. Those are scaled to a mean variance of 1, which
+  /// is the unit that the next layer starts in.
   Matrix projection_of(const Matrix& standard) const {
-    if (width_ < standard.cols()) return principal_directions(standard, width_);
+    if (width_ < standard.cols()) {
+      Matrix directions = principal_directions(standard, width_);
+      const Matrix scores = times(standard, directions);
+      const double variance = dot(entries(scores), entries(scores)) / static_cast<double>(scores.size());
+      if (variance > 1) directions /= std::sqrt(variance);
+      return directions;
+    }
     Matrix identity(standard.cols(), width_);
     set_identity(view(identity));
     return identity;
@@ -70,7 +94,7 @@ class LayerStart {
   /// Starts Z at rows that k-means picks. A Z that was capped by a lack of distinct rows grows when there are more.
   void place_inducing(const Matrix& standard) {
     Parameter& z = layer_.inducing;
-    const Index wanted = std::min(layer_.options.inducing.value_or(defaults::inducing), standard.rows());
+    const Index wanted = std::min(inducing_, standard.rows());
     const Index size = std::max(wanted, layer_.size());
     // Values, gradient, Adam's moments and a copy to fall back on.
     check_memory(product_of(64, size, size + start_.columns(), width_ + 1),
@@ -96,18 +120,11 @@ class LayerStart {
     const Index size = old + added.rows();
     layer_.inducing.mutable_value() = stacked(layer_.inducing.value(), added);
     layer_.q_mean.mutable_value() = stacked(layer_.q_mean.value(), Matrix::Zero(added.rows(), width_));
-    Matrix root = identities(size, 1);
+    Matrix root = identities(size, width_, 1);
     for (Index w = 0; w < width_; ++w) {
       view(root).block(0, w * size, old, old).assign(view(layer_.q_root.value()).col_range(w * old, old));
     }
     layer_.q_root.mutable_value() = std::move(root);
-  }
-
-  /// One for each output, side by side.
-  Matrix identities(Index size, double scale) const {
-    Matrix all = Matrix::Zero(size, size * width_);
-    for (Index j = 0; j < all.cols(); ++j) all(j % size, j) = scale;
-    return all;
   }
 
   /// A kernel, also a user's own, shows that a column holds categories by refusing a value between two.
@@ -148,7 +165,8 @@ class LayerStart {
     const Index m = layer_.size();
     check_shape(layer_.q_mean, path_ + "q_mean", m, width_);
     check_shape(layer_.q_root, path_ + "q_root", m, m * width_);
-    if (!layer_.q_root.is_set()) layer_.q_root.start_at(identities(m, layer_.hidden ? defaults::hidden_root : 1));
+    if (!layer_.q_root.is_set())
+      layer_.q_root.start_at(identities(m, width_, layer_.hidden ? defaults::hidden_root : 1));
     if (layer_.q_mean.is_set()) return;
     layer_.q_mean.start_at(Matrix::Zero(m, width_));
     if (!layer_.hidden || layer_.has_skip() || total_rows_ == 0) return;
@@ -168,12 +186,13 @@ class LayerStart {
   KernelStart start_;
   Index total_rows_;
   Index width_;
+  Index inducing_;
 };
 
-/// Checks the parts against the kept scales and gives them their units. With rows, it also starts what is unset; a
-/// layer with a skip starts at `hidden_variance`. Returns the last layer's inputs at those rows, with their scales.
+/// Checks the parts against the kept scales and gives them their units. With rows, it also starts what is unset, and
+/// `hidden_width` replaces the default. Returns the last layer's inputs at those rows, with their scales.
 inline KernelStart initialize(LayeredSpec& spec, const Summary& rows = {}, std::uint64_t seed = 0,
-                              double hidden_variance = 1) {
+                              std::optional<Index> hidden_width = {}) {
   ParameterList(spec).check();
   Head& head = spec.head;
   std::vector<LayerParts>& layers = spec.layers;
@@ -189,11 +208,15 @@ inline KernelStart initialize(LayeredSpec& spec, const Summary& rows = {}, std::
   for (std::size_t l = 0; l < layers.size(); ++l) {
     start = layers[l].hidden ? KernelStart{} : head.kernel_start(data.x);
     start.scales = l == 0 ? head.input_scales.get() : Scales::standard(h.cols());
-    if (layers[l].has_skip()) start.variance = hidden_variance;
+    if (layers[l].has_skip()) start.variance = defaults::hidden_variance;
     start.inputs = std::move(h);
     start.seed = key_of(seed, l);
     if (l == 0 && rows.rows > 0 && view(data.y).all_finite()) start.targets = copy_of(view(data.y).col_range(0, 1));
-    h = LayerStart(layers[l], text("layers.", l, '.'), start, rows.rows, head.latents()).run();
+    const Index usual_width =
+        hidden_width.value_or(defaults::hidden_width(start.columns(), spec.depth_choice.has_value()));
+    const LayerSizes usual{layers[l].hidden ? usual_width : head.latents(),
+                           defaults::inducing(rows.rows, head.inputs(), l == 0 && layers[l].hidden)};
+    h = LayerStart(layers[l], text("layers.", l, '.'), start, rows.rows, usual).run();
   }
   spec.lay_out();
   return start;

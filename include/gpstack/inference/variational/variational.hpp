@@ -1,6 +1,7 @@
 // A model whose parameters are learned by maximising a bound on the evidence. The definitions are in verbs.hpp.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string_view>
 #include <utility>
@@ -9,6 +10,7 @@
 #include "gpstack/inference/common/inference.hpp"
 #include "gpstack/inference/variational/arithmetic.hpp"
 #include "gpstack/optimize/schedule.hpp"
+#include "gpstack/optimize/soap.hpp"
 
 namespace gpstack::detail {
 
@@ -23,6 +25,8 @@ struct Training {
   /// The best values so far, among finished runs or by validation.
   std::shared_ptr<const LayeredSpec> best{};
   Index undone_in_best{};
+  /// For each matrix that SOAP moves, by its name.
+  std::map<std::string, Soap> axes{};
 };
 
 struct PausedTraining {
@@ -55,7 +59,7 @@ class BasicVariational final : public Inference {
 
   // These are the verbs of `DeepGP`.
   void edit(FunctionRef<void(Spec&)> change) override;
-  FitReport fit(Data rows, const FitOptions& options);
+  FitReport fit(const RowsView& rows, const FitOptions& options);
   FitReport fit(TrainingRows& rows, const FitOptions& options);
   double elbo(Data rows, const ElboOptions& options) const;
   ObjectiveValue objective(Data rows, const ElboOptions& options) const;

@@ -43,8 +43,8 @@ BasicVariational<U>::BasicVariational(const std::vector<Layer<AnyKernel>>& layer
 }
 
 template <class U>
-FitReport BasicVariational<U>::fit(Data rows, const FitOptions& options) {
-  RowsInMemory source(std::move(rows));
+FitReport BasicVariational<U>::fit(const RowsView& rows, const FitOptions& options) {
+  RowsInMemory source(rows);
   return fit(source, options);
 }
 

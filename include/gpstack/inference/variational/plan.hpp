@@ -1,0 +1,100 @@
+// The runs of a fit with layers, in order: a trial of each depth if that is to be chosen, the main run, the user's
+// restarts, and on few rows a grown start and a shallow one. The run with the best score is kept.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "gpstack/inference/common/driver.hpp"
+#include "gpstack/inference/variational/grown_start.hpp"
+#include "gpstack/optimize/schedule.hpp"
+
+namespace gpstack::detail {
+
+/// Whether a fit may change the number of layers. A matrix that the user gave to one of them fixes the stack.
+inline bool depth_is_open(const LayeredSpec& spec) {
+  return spec.depth_choice && std::ranges::none_of(spec.layers, [](const LayerParts& layer) {
+           return layer.inducing.is_given() || layer.q_mean.is_given() || layer.q_root.is_given() ||
+                  layer.skip.is_given();
+         });
+}
+
+/// Replaces the layers by `depth` new ones. What the first kernel says of inputs and the last of outputs carries over.
+inline void restack(LayeredSpec& spec, Index depth) {
+  AnyKernel kernel = spec.layers.front().kernel;
+  const std::vector<Named> first = parameters_of(kernel);
+  const std::vector<Named> last = parameters_of(spec.layers.back().kernel);
+  for (std::size_t n = 0; n < std::min(first.size(), last.size()); ++n) {
+    if (first[n].role.about == Role::About::outputs) *first[n].parameter = *last[n].parameter;
+  }
+  const LayerOptions& options = spec.layers.front().options;
+  const Parameter& jitter = spec.layers.front().jitter;
+  spec.layers = alike_layers(kernel, {depth, spec.depth_choice->width, options.inducing, options.skip, jitter()});
+}
+
+/// The length of a run whose steps the user has not set. The spec must have been started.
+inline Index most_steps(const LayeredSpec& spec, const Summary& rows, const FitOptions& options) {
+  // A layer's work on its M × M matrices costs about as much as M more rows would.
+  const Index batch = std::min(options.batch.value_or(defaults::batch), rows.rows) + spec.layers.back().size();
+  return defaults::most_steps(rows.rows, spec.embedding ? 1 : product_of(batch, spec.operations_per_path()));
+}
+
+enum class Run : std::uint8_t { trial, main, restart, grown, shallow };
+
+class RunPlan {
+ public:
+  RunPlan(const LayeredSpec& spec, const Summary& rows, const FitOptions& options)
+      : steps_(options.steps), restarts_(options.restarts), rows_(rows.rows) {
+    if (depth_is_open(spec) && steps_.value_or(defaults::trial_share) >= defaults::trial_share)
+      trials_ = std::ssize(defaults::trial_depths);
+    if (steps_ || options.objective != Objective::elbo || !allows_shallow_start(spec, rows)) return;
+    if ((trials_ > 0 || spec.layers.size() > 1) && rows.inputs.size() <= defaults::widest_grown)
+      closing_.push_back(Run::grown);
+    closing_.push_back(Run::shallow);
+  }
+
+  Index runs() const { return trials_ + 1 + restarts_ + std::ssize(closing_); }
+  Run kind_of(Index run) const {
+    if (run <= trials_) return run < trials_ ? Run::trial : Run::main;
+    return run <= trials_ + restarts_ ? Run::restart : closing_[to_size(run - trials_ - 1 - restarts_)];
+  }
+
+  /// The schedule of the journal's present run. Steps that the user has set are shared out: a trial that is not run
+  /// leaves its share to the later runs.
+  Schedule schedule_of(const Journal& journal, Index most_steps) const {
+    const Run kind = kind_of(journal.run);
+    if (steps_) {
+      const Index left = *steps_ - std::ssize(journal.history);
+      return Schedule::of_length(kind == Run::trial ? *steps_ / defaults::trial_share
+                                                    : divide_up(left, runs() - journal.run));
+    }
+    switch (kind) {
+      case Run::trial:
+        return Schedule::of_length(std::max(most_steps / defaults::trial_share, defaults::least_trial_steps));
+      case Run::grown:
+        return Schedule::of_length(most_steps / defaults::grown_share);
+      case Run::shallow:
+        return {.levelled = true};
+      default:
+        return Schedule::of_length(most_steps, defaults::least_gain(rows_));
+    }
+  }
+
+  /// Adam's rate, where the user has set none.
+  double rate_of(Index run, const LayeredSpec& spec, Index most_steps) const {
+    return defaults::rate(steps_.value_or(most_steps), rows_, spec.layers.size() > 1) /
+           (kind_of(run) == Run::grown ? defaults::grown_share : 1);
+  }
+
+ private:
+  std::optional<Index> steps_;
+  Index restarts_;
+  Index rows_;
+  Index trials_{};
+  std::vector<Run> closing_;
+};
+
+}  // namespace gpstack::detail
