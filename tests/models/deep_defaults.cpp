@@ -1,8 +1,11 @@
 // What a deep fit does when it is left to itself: on few rows, on many, and with its depth to choose.
+#include <sstream>
+
 #include "gpstack/gpstack.hpp"
 #include "gpstack/inference/variational/calibration.hpp"
 #include "gpstack/inference/variational/start.hpp"
 #include "gpstack/io.hpp"
+#include "gpstack/runtime.hpp"
 #include "support/numeric.hpp"
 #include "support/shapes.hpp"
 
@@ -30,6 +33,24 @@ TEST_CASE("with little noise, depth 2 is no worse than an exact GP") {
 TEST_CASE("where the function jumps or changes its scale, depth 2 is far better") {
   CHECK(gain_over_exact({"step", shapes::step, 50, 1, 0.05}, RBF{}) > 0.3);
   CHECK(gain_over_exact({"chirp", shapes::chirp, 100, 1, 0.05}, RBF{}) > 0.3);
+}
+
+TEST_CASE("paths that are spread about a jump reach draws and files, and leave the bound as it was") {
+  const auto [x, y, x_test, y_test] = shapes::Shape{"", shapes::step, 40, 1, 0.05}.simulate(1, 5);
+  Usual gp;
+  const double objective = gp.fit(x, y).objective;
+  REQUIRE(detail::Access::held(gp).spec().spread_of_paths() > 1);
+  CHECK(objective > ExactGP{RBF{}, ConstantMean{}, Gaussian{}}.fit(x, y).objective);
+  CHECK(std::abs(gp.elbo(x, y) - objective) < 10);
+  std::stringstream file;
+  save(gp, file);
+  CHECK(load_model(file).predict(x_test).variance == gp.predict(x_test).variance);
+
+  const Matrix beside_the_jump = column({0.5});
+  const Marginals f = gp.predict_f(beside_the_jump);
+  double squares = 0;
+  for (const Matrix& draw : gp.sample_f(beside_the_jump, {.count = 2000})) squares += std::pow(draw(0) - f.mean(0), 2);
+  CHECK_THAT(squares / 2000, WithinRel(f.variance(0), 0.2));
 }
 
 TEST_CASE("a shallow start's bound is the evidence of its kernel, in any units and for several targets") {
@@ -65,13 +86,17 @@ TEST_CASE("a mean field has the value and the gradient of the same q held in ful
   }
 }
 
-TEST_CASE("an automatic skip is learned unless it is given, and a given q_root is learned in full") {
+TEST_CASE(
+    "an automatic skip is learned unless it is given or the rows are too few, and a given q_root is learned in full") {
   const auto [x, f, y] = smooth_sample(60, 2);
   Usual gp{{}, {}, {}, {.inducing = 5}};
   Usual given = gp;
   gp.fit(x, y, {.steps = 20});
   CHECK(gp.get("layers.0.skip")(0, 1) != 0);
   CHECK(gp.get("layers.0.q_root")(1, 0) == 0);
+  Usual few = given;
+  few.fit(rows_from(x, 0, 30), rows_from(y, 0, 30), {.steps = 20});
+  CHECK(few.get("layers.0.skip")(0, 1) == 0);
   given.set("layers.0.skip", Matrix::Identity(2, 2));
   given.set("layers.0.q_root", detail::identities(5, 2, 0.1));
   given.fit(x, y, {.steps = 20});

@@ -1,4 +1,4 @@
-// SOAP against Adam, on a quadratic whose valley lies askew.
+// SOAP, on gradients whose principal axes are known.
 #include "gpstack/optimize/soap.hpp"
 
 #include <Eigen/QR>
@@ -8,29 +8,30 @@
 namespace gpstack::test::soap {
 using namespace numeric;
 
-TEST_CASE("SOAP keeps its axes orthonormal, and nears the top of a skewed valley far sooner than Adam") {
-  // The function is −½ tr (X − T)ᵀ H (X − T), and H has the eigenvalues 1, 1/4 ... 4⁻⁷ along random axes.
-  const Matrix turn = normals(8, 8, 1).householderQr().householderQ();
-  const Vector curvatures = mapped(grid(8, 0, 7), [](double k) { return std::pow(4, -k); });
-  const Matrix hessian = product(turn * curvatures.asDiagonal(), transposed(turn));
-  const Matrix top = normals(8, 3, 2);
-  const auto distance_after = [&](detail::Soap& soap) {
-    Matrix x = Matrix::Zero(8, 3);
-    Matrix first = x;
-    Matrix second = x;
-    Scratch scratch;
-    for (Index step = 1; step <= 300; ++step) {
-      const Scratch::Frame frame(scratch);
-      Matrix move = product(hessian, top - x);
-      soap.step(view(move), {0.05, step}, view(first), view(second), scratch);
-      x += move;
-    }
-    return rms_gap(x, top);
+TEST_CASE("SOAP finds the principal axes of its gradients, and takes Adam's steps along them") {
+  // The gradients are Q D E, for an orthogonal Q, D = diag(1, 1/3, 1/9 ...) and standard normal E.
+  const Matrix q = normals(5, 5, 1).householderQr().householderQ();
+  const Vector scales = mapped(grid(5, 0, 4), [](double k) { return std::pow(3, -k); });
+  detail::Soap soap{.left = detail::GradientAxes::of_size(5)};
+  Matrix first = Matrix::Zero(5, 3);
+  Matrix second = first;
+  Scratch scratch;
+  const auto move_for = [&](Matrix gradient, Index step) {
+    const Scratch::Frame frame(scratch);
+    soap.step(view(gradient), {0.1, step}, view(first), view(second), scratch);
+    return gradient;
   };
-  detail::Soap adam;
-  detail::Soap soap = detail::Soap::of_shape(8, 3);
-  CHECK(distance_after(soap) < distance_after(adam) / 5);
-  CHECK(gap(product(transposed(soap.left.axes), soap.left.axes), Matrix::Identity(8, 8)) < 1e-12);
+  for (Index step = 1; step <= 1000; ++step)
+    move_for(product(q * scales.asDiagonal(), normals(5, 3, static_cast<std::uint64_t>(step))), step);
+  const Matrix axes = soap.left.axes;
+  CHECK(gap(product(transposed(axes), axes), Matrix::Identity(5, 5)) < 1e-12);
+  CHECK(gap(product(transposed(axes), q).cwiseAbs(), Matrix::Identity(5, 5)) < 0.1);
+
+  // With no memory, Adam's first step is the rate times the gradient's sign, here in the turned axes.
+  first.setZero();
+  second.setZero();
+  const Matrix gradient = normals(5, 3, 0);
+  CHECK(gap(move_for(gradient, 1), product(axes, affine(product(transposed(axes), gradient).cwiseSign(), 0.1))) < 1e-6);
 }
 
 }  // namespace gpstack::test::soap

@@ -59,10 +59,8 @@ inline void weigh_components(AnyKernel& kernel, const Matrix& inputs, const Summ
   const Matrix loadings = times(transposed(view(standard)), rows_of(inputs, rows.sample.ids));
   for (const Named& entry : parameters_of(kernel)) {
     Parameter& length = *entry.parameter;
-    const bool open = entry.learned() && !length.is_given() && !length.rules().bounded();
-    if (!open || entry.role.about != Role::About::inputs || !entry.logarithmic() || entry.columns ||
-        length.size() != inputs.cols())
-      continue;
+    const bool is_length = entry.role.about == Role::About::inputs && entry.logarithmic() && !entry.columns;
+    if (!is_length || !is_open(entry) || length.size() != inputs.cols()) continue;
     for (Index d = 0; d < length.size(); ++d) {
       const double ratio = loadings.col(0).norm() / loadings.col(d).norm();
       length.mutable_value()(d) *= ratio < 4 ? ratio : 4;

@@ -11,6 +11,7 @@
 #include "gpstack/inference/common/posterior.hpp"
 #include "gpstack/inference/variational/rows.hpp"
 #include "gpstack/inference/variational/spec.hpp"
+#include "gpstack/linalg/elementwise.hpp"
 
 namespace gpstack::detail {
 
@@ -64,6 +65,7 @@ class LayeredPosterior : public Posterior {
             .assign(view(*query.draws).col_range(column, out.cols));
       }
       column += out.cols;
+      if (parts->path_spread.is_set()) add_scaled<double>(out, out, parts->path_spread() - 1);
     };
     propagate(x, query.components(), normals, wanted, query.term, scratch, use);
   }

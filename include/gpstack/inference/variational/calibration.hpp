@@ -1,4 +1,4 @@
-// The variance of a deep fit, fitted after its mean on rows that the training has not seen.
+// The variance of a deep fit, adjusted once its mean is fitted.
 //
 // The ELBO's best noise is the mean of (y − E f)² + Var f, and a prediction adds Var f to that again. Where the
 // inducing points are too few to pin f down, Var f is as large as the errors, and the intervals cover nearly every row.
@@ -10,7 +10,6 @@
 #include <cmath>
 #include <limits>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "gpstack/inference/common/marginals.hpp"
@@ -48,7 +47,7 @@ class HeldOutRows {
 };
 
 /// The mean log density of the observed targets, over fewer paths than a prediction takes.
-inline double held_out_score(const std::shared_ptr<const LayeredSpec>& spec, const Data& rows) {
+inline double predictive_score(const std::shared_ptr<const LayeredSpec>& spec, const Data& rows) {
   const auto density = [&](Index row, Index column, Mixture mixture, Scratch& scratch) {
     mixture.first.known_noise = rows.noise_at(row, column);
     const double y = rows.y(row, column);
@@ -98,12 +97,12 @@ inline std::shared_ptr<LayeredSpec> with_variances_scaled(const LayeredSpec& spe
 }
 
 /// Walks the factor from 1 in steps of √2 while the score rises, and takes the top of the parabola through the last
-/// three. It returns nothing unless the rows clearly prefer that factor to 1.
-inline std::optional<double> variance_factor(const LayeredSpec& spec, const Data& rows) {
+/// three. It returns null unless the rows clearly prefer that factor to 1.
+inline std::shared_ptr<const LayeredSpec> calibrated(const LayeredSpec& spec, const Data& rows) {
   constexpr int furthest = 6;
   constexpr double clear_nats = 2;
   const auto score = [&](double rung) {
-    return held_out_score(with_variances_scaled(spec, std::exp2(rung / 2)), rows);
+    return predictive_score(with_variances_scaled(spec, std::exp2(rung / 2)), rows);
   };
   const double unscaled = score(0);
   std::array scores{0.0, unscaled, score(-1)};  // behind the present rung, on it, and ahead
@@ -119,7 +118,21 @@ inline std::optional<double> variance_factor(const LayeredSpec& spec, const Data
   const double offset = bend > 0 ? std::min((ahead - behind) / (2 * bend), 1.0) : 0;
   const double gain = here + 0.5 * bend * offset * offset - unscaled;
   if (!(gain * static_cast<double>(observed_count(entries(rows.y))) > clear_nats)) return {};
-  return std::exp2((rung + direction * offset) / 2);
+  return with_variances_scaled(spec, std::exp2((rung + direction * offset) / 2));
+}
+
+/// The rows rule out a jump on either side of a gap, and a Gaussian q keeps well inside it. A new row in the gap may
+/// then be on the wrong side of every path, and cost hundreds of nats. So the paths are spread, up to threefold, for as
+/// long as that costs the rows under half of the `lead`, in nats, that depth has gained.
+inline void spread_paths(LayeredSpec& spec, const Data& rows, double lead) {
+  if (spec.layers.size() == 1 || !(lead > 0)) return;
+  const auto score = [&] { return predictive_score(std::make_shared<const LayeredSpec>(spec), rows); };
+  const double least = score() - 0.5 * lead / static_cast<double>(rows.y.size());
+  for (const double factor : {3.0, 2.0, 1.5}) {
+    spec.path_spread.mutable_value() = one_by_one(factor);
+    if (score() > least) return;
+  }
+  spec.path_spread = {};
 }
 
 }  // namespace gpstack::detail

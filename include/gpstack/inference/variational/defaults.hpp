@@ -24,6 +24,8 @@ inline Index inducing(Index rows, Index inputs, bool first_of_several) {
   if (rows < many_rows) return 100;
   return inputs <= many_columns ? 128 : (first_of_several ? 8 : 256);
 }
+/// A skip has no prior, so on few rows a large one would learn them by heart.
+inline bool can_learn_skip(Index rows, Index weights) { return rows >= std::min(many_rows, 10 * weights); }
 
 /// The starting lengthscale, in spreads of a column. Distances grow with the root of the number of columns.
 inline double lengthscale(Index columns) { return 0.7 * std::sqrt(static_cast<double>(columns)); }
@@ -35,12 +37,14 @@ inline constexpr double hidden_root = 1e-3;
 inline constexpr double noise_share = 0.05;
 
 inline constexpr Index batch = 256;
-/// Few rows get no more steps than a budget of work allows, which keeps their fit to seconds.
-inline Index most_steps(Index rows, double operations_per_step) {
+inline Index most_steps(Index rows) {
+  return static_cast<Index>(std::clamp(80 * std::sqrt(static_cast<double>(rows)), 4500.0, 16000.0));
+}
+/// The steps that a budget of work allows on few rows.
+inline Index affordable_steps(Index rows, double operations_per_step) {
   const double thousands = std::max(static_cast<double>(rows) / 1000, 1.0);
-  const double affordable = 2e10 * thousands * thousands / operations_per_step;
-  const double wanted = std::clamp(80 * std::sqrt(static_cast<double>(rows)), 4500.0, 16000.0);
-  return static_cast<Index>(rows < many_rows ? std::clamp(affordable, 1000.0, wanted) : wanted);
+  const double steps = 2e10 * thousands * thousands / operations_per_step;
+  return static_cast<Index>(std::clamp(steps, 1000.0, static_cast<double>(most_steps(rows))));
 }
 /// A long schedule gets as far with smaller steps, and ends with less noise. One layer has less far to go.
 inline double rate(Index steps, Index rows, bool deep) {
@@ -72,6 +76,8 @@ inline constexpr Index most_shallow_rows = 2000;
 inline constexpr Index most_shallow_inducing = 1024;
 /// With more inputs than this, a layer that is grown without its variance learns the noise by heart.
 inline constexpr Index widest_grown = 4;
+/// The hidden lengthscale of a sharp start, as a share of the usual one.
+inline constexpr double sharp_length = 0.3;
 /// A grown start is near its peak already, so its steps are fewer and shorter by this factor.
 inline constexpr Index grown_share = 4;
 

@@ -105,7 +105,7 @@ class VariationalMethod : public Method {
     check_memory(product_of(512, spec_.shared_gradient_size), "learning the parts' parameters", "use parts with fewer");
     training_.first_moment = Vector(Vector::Zero(spec_.gradient_size));
     training_.second_moment = Vector(training_.first_moment);
-    training_.schedule = plan_.schedule_of(journal, most_steps(spec_, rows_, options_));
+    training_.schedule = plan_.schedule_of(journal, spec_);
     begin_training(!journal.best_score && journal.history.empty());
   }
 
@@ -123,10 +123,8 @@ class VariationalMethod : public Method {
         break;
       case Run::restart:
         break;
-      case Run::grown:
-        return start_from_peak(start_grown, 2, seed);
-      case Run::shallow:
-        return start_from_peak(start_shallow, 1, seed);
+      default:
+        return start_from_peak(plan_.kind_of(journal.run), seed);
     }
     forget();
     start(spec_, rows_, seed, true, options_);
@@ -143,12 +141,16 @@ class VariationalMethod : public Method {
   }
 
   /// If the arithmetic fails, the earlier runs stand.
-  bool start_from_peak(decltype(start_shallow) start_at, Index depth_if_open, std::uint64_t seed) {
-    if (depth_is_open(spec_)) restack(spec_, depth_if_open);
+  bool start_from_peak(Run kind, std::uint64_t seed) {
+    if (depth_is_open(spec_)) restack(spec_, kind == Run::shallow ? 1 : 2);
     forget();
     try {
       if (!peak_) peak_ = evidence_peak(spec_, rows_.sample.data);
-      start_at(spec_, rows_, seed, *peak_);
+      if (kind == Run::shallow) {
+        start_shallow(spec_, rows_, seed, *peak_);
+      } else {
+        start_grown(spec_, rows_, seed, *peak_, kind == Run::sharp ? defaults::sharp_length : 1);
+      }
       return std::isfinite(mean_elbo(spec_, IndexedRows::some_of(rows_.sample.data, {0}), {.draws = 1}, nullptr));
     } catch (const NumericalError&) {
       return false;
@@ -177,8 +179,7 @@ class VariationalMethod : public Method {
       spec_.head.check_targets(held.y);
       if (held.rows() == 0) fail("fit: the validation set has no rows; give some, or leave it unset");
     }
-    trainer_.emplace(spec_, training_, journal, source_, held_out_, options_,
-                     plan_.rate_of(journal.run, spec_, most_steps(spec_, rows_, options_)));
+    trainer_.emplace(spec_, training_, journal, source_, held_out_, options_, plan_.rate_of(journal.run, spec_));
   }
 
   void find_idle_columns(LayeredSpec& spec) const {
@@ -203,7 +204,7 @@ class VariationalMethod : public Method {
   /// Scores the present values by their mean log density on the validation rows, and keeps them if they are the best.
   void validate() {
     const auto candidate = std::make_shared<const LayeredSpec>(spec_);
-    if (journal.offer(held_out_score(candidate, options_.validation->data))) training_.best = candidate;
+    if (journal.offer(predictive_score(candidate, options_.validation->data))) training_.best = candidate;
   }
 
   Stop end_run(bool paused) override {
@@ -211,7 +212,9 @@ class VariationalMethod : public Method {
     last_objective_ = trainer_->evaluate_or_undo();
     spec_.learned = spec_.learned || training_.schedule.step > 0;
     if (!paused && options_.validation) validate();
-    if (!paused && !options_.validation && journal.offer(last_objective_))
+    const bool shallow = plan_.kind_of(journal.run) == Run::shallow && peak_;
+    const double score = shallow ? shallow_score(last_objective_, *peak_, rows_.sample.data) : last_objective_;
+    if (!paused && !options_.validation && journal.offer(score))
       training_.best = std::make_shared<const LayeredSpec>(spec_);
     if (journal.best_run == journal.run) training_.undone_in_best = training_.undone;
     return training_.schedule.levelled ? Stop::converged : Stop::step_limit;
@@ -225,9 +228,13 @@ class VariationalMethod : public Method {
       const bool learned = spec_.learned;
       spec_ = LayeredSpec(*training_.best);
       spec_.learned = learned;
-      report.objective = options_.validation ? final_objective(spec_, rows_, options_) : journal.best_score.value_or(0);
+      if (options_.validation) {
+        report.objective = final_objective(spec_, rows_, options_);
+      } else if (plan_.kind_of(journal.best_run) != Run::shallow) {
+        report.objective = journal.best_score.value_or(0);
+      }
     }
-    if (!paused && is_calibrated()) calibrate(report);
+    if (!paused) adjust_variances(report);
     fitted_.emplace(std::make_shared<const LayeredSpec>(std::move(spec_)),
                     paused ? std::make_shared<const PausedTraining>(PausedTraining{journal, training_}) : nullptr);
     if (options_.samples > 0)
@@ -236,12 +243,16 @@ class VariationalMethod : public Method {
     if (report.steps > 0) judge(fitted_->solved("fit"), rows_, report);
   }
 
-  void calibrate(FitReport& report) {
-    const std::optional<double> factor =
-        variance_factor(spec_, options_.validation ? options_.validation->data : held_out_.data());
-    if (!factor) return;
-    spec_ = std::move(*with_variances_scaled(spec_, *factor));
-    report.objective = final_objective(spec_, rows_, options_);
+  /// Many rows calibrate the variances. On few, a deep run spends some of its lead over the shallow one on wider paths.
+  void adjust_variances(FitReport& report) {
+    if (report.steps > 0) spec_.path_spread = {};
+    if (peak_ && !options_.validation && plan_.kind_of(journal.best_run) != Run::shallow)
+      spread_paths(spec_, rows_.sample.data, report.objective - peak_->evidence);
+    if (!is_calibrated()) return;
+    if (const auto scaled = calibrated(spec_, options_.validation ? options_.validation->data : held_out_.data())) {
+      spec_ = LayeredSpec(*scaled);
+      report.objective = final_objective(spec_, rows_, options_);
+    }
   }
 
   LayeredSpec spec_;
@@ -250,7 +261,7 @@ class VariationalMethod : public Method {
   const FitOptions& options_;
   RunPlan plan_;
   /// The evidence's peak, once a start has needed it.
-  std::shared_ptr<const Problem> peak_;
+  std::optional<EvidencePeak> peak_;
   HeldOutRows held_out_;
   Training training_;
   std::optional<Trainer> trainer_;

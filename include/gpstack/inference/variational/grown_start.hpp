@@ -68,15 +68,18 @@ inline Matrix noise_of_inputs(const LayerParts& last, const Matrix& h, const Mat
   return variances;
 }
 
-/// The spec must be as `start_shallow` needs it, and have a hidden layer.
-inline void start_grown(LayeredSpec& spec, const Summary& rows, std::uint64_t seed, const Problem& peak) {
+/// The spec must be as `start_shallow` needs it, and have a hidden layer. That layer's lengthscales are `length` times
+/// the usual ones.
+inline void start_grown(LayeredSpec& spec, const Summary& rows, std::uint64_t seed, const EvidencePeak& peak,
+                        double length) {
   constexpr double hidden_variance = 0.3;
   constexpr Index climbed_rows = 400;
   constexpr Index most_steps = 60;
   const Matrix h = take_from_peak(spec, rows, seed, peak);
   LayerParts& hidden = spec.layers.end()[-2];
   LayerParts& last = spec.layers.back();
-  scale_open_variances(hidden.kernel, hidden_variance / defaults::hidden_variance);
+  scale_open(hidden.kernel, Role::About::outputs, hidden_variance / defaults::hidden_variance);
+  scale_open(hidden.kernel, Role::About::inputs, length);
   Scratch scratch;
   LayerFactor<double> factor;
   factor.update(hidden, scratch);

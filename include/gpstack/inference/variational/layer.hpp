@@ -11,7 +11,8 @@
 namespace gpstack {
 
 /// The linear map that a hidden layer adds to its GP, so that depth starts as the identity and not as noise.
-/// An `automatic` skip is learned, unless the user gives its value or the inputs are latent.
+/// An `automatic` skip is learned where the rows are enough for its weights, unless it is given or the inputs are
+/// latent.
 enum class Skip : std::uint8_t { fixed, learned, none, automatic };
 
 /// What is unset is chosen from the size of the data.
@@ -80,7 +81,7 @@ struct LayerParts {
   View<const double> root(Index output) const { return view(q_root.value()).col_range(output * size(), size()); }
   bool has_skip() const { return hidden && options.skip != Skip::none; }
   bool learns_skip() const {
-    return options.skip == Skip::learned || (options.skip == Skip::automatic && !skip.is_given());
+    return options.skip == Skip::learned || (options.skip == Skip::automatic && skip.is_learned());
   }
 
   /// Whether every R_w is diagonal, so that the whitened inducing values are independent under q.

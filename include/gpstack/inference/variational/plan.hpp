@@ -1,5 +1,5 @@
 // The runs of a fit with layers, in order: a trial of each depth if that is to be chosen, the main run, the user's
-// restarts, and on few rows a grown start and a shallow one. The run with the best score is kept.
+// restarts, and on few rows grown starts and a shallow one. The run with the best score is kept.
 #pragma once
 
 #include <algorithm>
@@ -35,24 +35,22 @@ inline void restack(LayeredSpec& spec, Index depth) {
   spec.layers = alike_layers(kernel, {depth, spec.depth_choice->width, options.inducing, options.skip, jitter()});
 }
 
-/// The length of a run whose steps the user has not set. The spec must have been started.
-inline Index most_steps(const LayeredSpec& spec, const Summary& rows, const FitOptions& options) {
-  // A layer's work on its M × M matrices costs about as much as M more rows would.
-  const Index batch = std::min(options.batch.value_or(defaults::batch), rows.rows) + spec.layers.back().size();
-  return defaults::most_steps(rows.rows, spec.embedding ? 1 : product_of(batch, spec.operations_per_path()));
-}
-
-enum class Run : std::uint8_t { trial, main, restart, grown, shallow };
+/// A `sharp` start is a grown one with a short lengthscale, for a jump in a single input.
+enum class Run : std::uint8_t { trial, main, restart, grown, sharp, shallow };
 
 class RunPlan {
  public:
   RunPlan(const LayeredSpec& spec, const Summary& rows, const FitOptions& options)
-      : steps_(options.steps), restarts_(options.restarts), rows_(rows.rows) {
+      : steps_(options.steps),
+        restarts_(options.restarts),
+        rows_(rows.rows),
+        batch_(options.batch.value_or(defaults::batch)) {
     if (depth_is_open(spec) && steps_.value_or(defaults::trial_share) >= defaults::trial_share)
       trials_ = std::ssize(defaults::trial_depths);
     if (steps_ || options.objective != Objective::elbo || !allows_shallow_start(spec, rows)) return;
-    if ((trials_ > 0 || spec.layers.size() > 1) && rows.inputs.size() <= defaults::widest_grown)
-      closing_.push_back(Run::grown);
+    const bool deep = trials_ > 0 || spec.layers.size() > 1;
+    if (deep && rows.inputs.size() <= defaults::widest_grown) closing_.push_back(Run::grown);
+    if (deep && rows.inputs.size() == 1) closing_.push_back(Run::sharp);
     closing_.push_back(Run::shallow);
   }
 
@@ -64,7 +62,7 @@ class RunPlan {
 
   /// The schedule of the journal's present run. Steps that the user has set are shared out: a trial that is not run
   /// leaves its share to the later runs.
-  Schedule schedule_of(const Journal& journal, Index most_steps) const {
+  Schedule schedule_of(const Journal& journal, const LayeredSpec& spec) const {
     const Run kind = kind_of(journal.run);
     if (steps_) {
       const Index left = *steps_ - std::ssize(journal.history);
@@ -73,26 +71,37 @@ class RunPlan {
     }
     switch (kind) {
       case Run::trial:
-        return Schedule::of_length(std::max(most_steps / defaults::trial_share, defaults::least_trial_steps));
+        return Schedule::of_length(std::max(most_steps(spec) / defaults::trial_share, defaults::least_trial_steps));
       case Run::grown:
-        return Schedule::of_length(most_steps / defaults::grown_share);
+      case Run::sharp:
+        return Schedule::of_length(most_steps(spec) / defaults::grown_share);
       case Run::shallow:
         return {.levelled = true};
       default:
-        return Schedule::of_length(most_steps, defaults::least_gain(rows_));
+        return Schedule::of_length(most_steps(spec), defaults::least_gain(rows_));
     }
   }
 
   /// Adam's rate, where the user has set none.
-  double rate_of(Index run, const LayeredSpec& spec, Index most_steps) const {
-    return defaults::rate(steps_.value_or(most_steps), rows_, spec.layers.size() > 1) /
-           (kind_of(run) == Run::grown ? defaults::grown_share : 1);
+  double rate_of(Index run, const LayeredSpec& spec) const {
+    const bool grown = kind_of(run) == Run::grown || kind_of(run) == Run::sharp;
+    return defaults::rate(steps_.value_or(most_steps(spec)), rows_, spec.layers.size() > 1) /
+           (grown ? defaults::grown_share : 1);
   }
 
  private:
+  /// A fit that has a shallow start to fall back on is kept to seconds. The spec must have been started.
+  Index most_steps(const LayeredSpec& spec) const {
+    if (closing_.empty()) return defaults::most_steps(rows_);
+    // A layer's work on its M × M matrices costs about as much as M more rows would.
+    const Index batch = std::min(batch_, rows_) + spec.layers.back().size();
+    return defaults::affordable_steps(rows_, product_of(batch, spec.operations_per_path()));
+  }
+
   std::optional<Index> steps_;
   Index restarts_;
   Index rows_;
+  Index batch_;
   Index trials_{};
   std::vector<Run> closing_;
 };

@@ -49,6 +49,7 @@ class FactorisedLayers final : public LayeredPosterior {
       const LayerParts& layer = layers[l];
       const LayerFactor<T>& factor = factors_[l];
       const Index width = layer.width();
+      const double spread = layer.hidden && !options.prior ? parts->spread_of_paths() : 1;
       // All draws share the first layer's inputs, and so its factorisation.
       const Index together = l == 0 ? options.count : 1;
       for (Index first = 0; first < options.count; first += together) {
@@ -66,12 +67,13 @@ class FactorisedLayers final : public LayeredPosterior {
           fill_normal(normals, key_of(options.seed, l, s, 1));
           v.assign(options.prior ? View<const double>(normals) : view(layer.q_mean.value()));
           for (Index w = 0; w < width && !options.prior; ++w) {
-            add_product<double>(v.col(w), layer.root(w), normals.col(w), 1, 1);
+            add_product<double>(v.col(w), layer.root(w), normals.col(w), 1, spread);
           }
           narrowed.assign(v);
           multiply<T>(explained, trace.a, narrowed);
           Matrix& values =
               result[to_size(s)].emplace_back(copy_of(view(residuals).col_range((s - first) * width, width)));
+          values *= spread;
           view(values).add(explained);
           if (layer.has_skip()) add_skip(layer, view(h), view(values), scratch);
         }

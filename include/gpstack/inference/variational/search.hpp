@@ -131,11 +131,10 @@ inline void start_q_from(const Data& surrogate, const Head& head, LayerParts& la
   collapse(layer, regression);
 }
 
-/// Multiplies those of the kernel's variances that the user has left to the start.
-inline void scale_open_variances(AnyKernel& kernel, double factor) {
+/// Multiplies the kernel's variances, or its lengths, where the user has left them to the start.
+inline void scale_open(AnyKernel& kernel, Role::About about, double factor) {
   for (const Named& entry : parameters_of(kernel)) {
-    const bool open = entry.learned() && !entry.parameter->is_given() && !entry.parameter->rules().bounded();
-    if (open && entry.role.about == Role::About::outputs) entry.parameter->mutable_value() *= factor;
+    if (entry.role.about == about && entry.logarithmic() && is_open(entry)) entry.parameter->mutable_value() *= factor;
   }
 }
 
@@ -169,7 +168,7 @@ inline void search_for_start(LayeredSpec& spec, const KernelStart& last, const D
   // them at the short lengthscale.
   const double reach = 0.3 * shortest_length(*point, space);
   for (LayerParts& hidden : spec.layers) {
-    if (hidden.has_skip()) scale_open_variances(hidden.kernel, reach * reach / defaults::hidden_variance);
+    if (hidden.has_skip()) scale_open(hidden.kernel, Role::About::outputs, reach * reach / defaults::hidden_variance);
   }
 }
 

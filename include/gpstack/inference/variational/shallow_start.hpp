@@ -27,7 +27,7 @@ inline bool allows_shallow_start(const LayeredSpec& spec, const Summary& rows) {
       rows.rows < 4 || data.has_gaps() || (data.y.cols() > 1 && data.known_noise.size() > 0) || last.options.inducing ||
       last.inducing.is_given())
     return false;
-  const auto is_open = [&](const LayerParts& layer) {
+  const auto is_free = [&](const LayerParts& layer) {
     const bool passes_inputs = layer.has_skip() && !layer.skip.is_given() &&
                                layer.options.width.value_or(inputs) == inputs && inputs <= defaults::many_columns;
     return !layer.q_mean.is_given() && !layer.q_root.is_given() && (!layer.hidden || passes_inputs);
@@ -36,7 +36,7 @@ inline bool allows_shallow_start(const LayeredSpec& spec, const Summary& rows) {
   const auto is_given_for_inputs = [](const Named& entry) {
     return entry.role.about == Role::About::inputs && entry.parameter->is_given();
   };
-  return std::ranges::all_of(spec.layers, is_open) &&
+  return std::ranges::all_of(spec.layers, is_free) &&
          (spec.layers.size() == 1 || std::ranges::none_of(parameters_of(last.kernel), is_given_for_inputs));
 }
 
@@ -44,15 +44,21 @@ inline bool allows_shallow_start(const LayeredSpec& spec, const Summary& rows) {
 inline bool is_shallow(const LayeredSpec& spec) {
   const LayerParts& first = spec.layers.front();
   const LayerParts& last = spec.layers.back();
-  return first.hidden ? !varies(entries(first.q_mean.value()))
+  return first.hidden ? first.q_mean.value().isZero(0)
                       : !last.options.inducing &&
                             last.size() != defaults::inducing(spec.started_on_rows, spec.head.inputs(), false);
 }
 
-/// The regression of the last layer's kernel on the inputs, at the peak of its evidence. The jitter grows with the
-/// kernel's variance and acts as noise on the inducing values, so the variance is held to where the jitter equals the
-/// noise.
-inline std::shared_ptr<Problem> evidence_peak(const LayeredSpec& spec, const Data& data) {
+/// The regression of the last layer's kernel on the inputs, at the peak of its evidence.
+struct EvidencePeak {
+  RegressionSpec spec;
+  double evidence{};
+};
+
+/// The jitter grows with the kernel's variance and acts as noise on the inducing values, so it must not exceed the
+/// noise. A huge variance is held down for that, and then a tiny noise is raised.
+inline EvidencePeak evidence_peak(const LayeredSpec& spec, const Data& data) {
+  constexpr double ample_variance = 3;  // as a logarithm, in units of the targets' variance
   constexpr Index most_steps = 200;
   const LayerParts& last = spec.layers.back();
   auto problem = std::make_shared<Problem>(
@@ -67,18 +73,27 @@ inline std::shared_ptr<Problem> evidence_peak(const LayeredSpec& spec, const Dat
   const ParameterList parameters(problem->spec);
   SearchSpace space(parameters, data.x.cols());
   space.given.clear();
-  Vector peak = Explorer(problem, space, most_steps).climb(Coordinates(parameters).get()).point;
+  const Coordinates coordinates(parameters);
+  Candidate peak = Explorer(problem, space, most_steps).climb(coordinates.get());
   if (space.noise && last.jitter() > 0) {
-    space.largest_variance = std::max(peak(*space.noise) - std::log(last.jitter()), 1.0);
-    const auto is_too_large = [&](Index i) { return peak(i) > space.largest_variance; };
-    if (std::ranges::any_of(space.variances, is_too_large)) {
-      for (const Index i : space.variances) peak(i) = std::min(peak(i), space.largest_variance);
-      Coordinates(parameters).set(peak);
-      peak = Explorer(problem, space, most_steps).climb(peak).point;
+    const double log_jitter = std::log(last.jitter());
+    space.largest_variance = std::max(peak.point(*space.noise) - log_jitter, ample_variance);
+    if (std::ranges::any_of(space.variances, [&](Index i) { return peak.point(i) > space.largest_variance; })) {
+      for (const Index i : space.variances) peak.point(i) = std::min(peak.point(i), space.largest_variance);
+      coordinates.set(peak.point);
+      peak = Explorer(problem, space, most_steps).climb(peak.point);
     }
+    double& noise = peak.point(*space.noise);
+    for (const Index i : space.variances) noise = std::max(noise, peak.point(i) + log_jitter);
   }
-  Coordinates(parameters).set(peak);
-  return problem;
+  coordinates.set(peak.point);
+  return {problem->spec, peak.value};
+}
+
+/// What a shallow start scores against other runs. The jitter costs its bound up to half a nat for each target, and its
+/// predictions next to nothing, so a deeper run must beat the evidence itself.
+inline double shallow_score(double bound, const EvidencePeak& peak, const Data& data) {
+  return std::clamp(peak.evidence, bound, bound + 0.5 * static_cast<double>(data.y.size()));
 }
 
 /// Gives each learned value of the targets the coordinate that it has among the sources, which are the same part's in
@@ -140,7 +155,7 @@ inline void switch_off(LayerParts& layer) {
 
 /// Starts the spec with hidden layers as wide as the inputs, and gives its head and its last kernel the values of the
 /// peak. Returns the last layer's inputs, which are the standardised ones if there is a hidden layer.
-inline Matrix take_from_peak(LayeredSpec& spec, const Summary& rows, std::uint64_t seed, const Problem& peak) {
+inline Matrix take_from_peak(LayeredSpec& spec, const Summary& rows, std::uint64_t seed, const EvidencePeak& peak) {
   Matrix h = initialize(spec, rows, seed, rows.inputs.size()).inputs;
   copy_coordinates(parameters_of(peak.spec.kernel), parameters_of(spec.layers.back().kernel));
   copy_coordinates(parameters_of(peak.spec.head), parameters_of(spec.head));
@@ -178,7 +193,7 @@ inline void collapse_last_layer(LayeredSpec& spec, const Data& data, const Matri
 }
 
 /// The spec must be fresh, with its scales kept, and `allows_shallow_start`.
-inline void start_shallow(LayeredSpec& spec, const Summary& rows, std::uint64_t seed, const Problem& peak) {
+inline void start_shallow(LayeredSpec& spec, const Summary& rows, std::uint64_t seed, const EvidencePeak& peak) {
   const Matrix h = take_from_peak(spec, rows, seed, peak);
   for (LayerParts& layer : spec.layers) {
     if (layer.hidden) switch_off(layer);

@@ -68,6 +68,7 @@ class LayeredSpec final : public Spec {
     if (embedding) embedding->visit(visitor.enter("latent"));
     for (std::size_t l = 0; l < layers.size(); ++l) layers[l].visit(visitor.enter("layers").enter(l));
     head.visit(visitor);
+    visitor("path_spread", path_spread, {.sign = Role::Sign::positive, .constant = true, .hidden = true});
   }
 
   Structure structure() const override {
@@ -86,6 +87,8 @@ class LayeredSpec final : public Spec {
     for (const LayerParts& layer : layers) width += layer.hidden ? layer.width() : 0;
     return width;
   }
+
+  double spread_of_paths() const { return path_spread.is_set() ? path_spread() : 1; }
 
   /// Whether anything is drawn on the way from a row to the last layer.
   bool has_random_paths() const { return layers.size() > 1 || embedding; }
@@ -108,6 +111,8 @@ class LayeredSpec final : public Spec {
   std::optional<DepthChoice> depth_choice;
   /// It is set if the inputs are latent.
   std::optional<Embedding> embedding;
+  /// A factor on the hidden layers' deviations in predictions and draws, but not in the ELBO. Unset, it is 1.
+  Parameter path_spread{};
   Index draw_count{defaults::draws};
   /// How many rows the starting values were taken from.
   Index started_on_rows{};

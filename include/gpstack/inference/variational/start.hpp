@@ -17,6 +17,11 @@
 
 namespace gpstack::detail {
 
+/// Whether a start may choose any value for the parameter.
+inline bool is_open(const Named& entry) {
+  return entry.learned() && !entry.parameter->is_given() && !entry.parameter->rules().bounded();
+}
+
 /// A `q_root` of scale · I for each output, side by side.
 inline Matrix identities(Index size, Index width, double scale) {
   Matrix all = Matrix::Zero(size, size * width);
@@ -206,18 +211,22 @@ inline KernelStart initialize(LayeredSpec& spec, const Summary& rows = {}, std::
   Matrix h = rows.rows > 0 ? data.x : Matrix::Zero(0, head.inputs());
   KernelStart start;
   for (std::size_t l = 0; l < layers.size(); ++l) {
-    start = layers[l].hidden ? KernelStart{} : head.kernel_start(data.x);
+    LayerParts& layer = layers[l];
+    start = layer.hidden ? KernelStart{} : head.kernel_start(data.x);
     start.scales = l == 0 ? head.input_scales.get() : Scales::standard(h.cols());
-    if (layers[l].has_skip()) start.variance = defaults::hidden_variance;
+    if (layer.has_skip()) start.variance = defaults::hidden_variance;
     start.inputs = std::move(h);
     start.seed = key_of(seed, l);
     if (l == 0 && rows.rows > 0 && view(data.y).all_finite()) start.targets = copy_of(view(data.y).col_range(0, 1));
     const Index usual_width =
         hidden_width.value_or(defaults::hidden_width(start.columns(), spec.depth_choice.has_value()));
-    const LayerSizes usual{layers[l].hidden ? usual_width : head.latents(),
-                           defaults::inducing(rows.rows, head.inputs(), l == 0 && layers[l].hidden)};
-    h = LayerStart(layers[l], text("layers.", l, '.'), start, rows.rows, usual).run();
+    const LayerSizes usual{layer.hidden ? usual_width : head.latents(),
+                           defaults::inducing(rows.rows, head.inputs(), l == 0 && layer.hidden)};
+    h = LayerStart(layer, text("layers.", l, '.'), start, rows.rows, usual).run();
+    if (layer.options.skip == Skip::automatic)
+      layer.skip.hold(layer.skip.is_given() || !defaults::can_learn_skip(spec.started_on_rows, layer.skip.size()));
   }
+  check_shape(spec.path_spread, "path_spread", 1);
   spec.lay_out();
   return start;
 }
