@@ -10,10 +10,11 @@ TEST_CASE("a map of oil flows keeps the three regimes apart") {
   const FloatLatentGP map = fitted_map(oil.y, 1, 50, {.steps = 1000});
   const Vector inverse = map.get("layers.0.kernel.lengthscale").cwiseInverse();
   CHECK(dimensions_in_use(map.relevance()) <= 6);
-  // Which two dimensions come first depends on the seed, so the kernel's own distance is held to the published 3.
-  CHECK(neighbour_errors(map.embedding().mean * inverse.asDiagonal(), oil.labels) <= 3);
-  // Two principal components make 162 errors (Lawrence 2005).
-  CHECK(neighbour_errors(best_columns(map.embedding().mean, inverse, 2), oil.labels) < 162 / 3);
+  // In all twelve columns of the data, 2 rows have a nearest neighbour of another regime, and the map should lose none
+  // but one more. Two principal components make 162 errors (Lawrence 2005).
+  CHECK(neighbour_errors(map.embedding().mean * inverse.asDiagonal(), oil.labels) <=
+        neighbour_errors(oil.y, oil.labels) + 1);
+  CHECK(neighbour_errors(best_columns(map.embedding().mean, inverse, 2), oil.labels) < 162 / 6);
 }
 
 TEST_CASE("maps of three digits keep them apart, with a hidden layer too") {

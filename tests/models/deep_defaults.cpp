@@ -139,6 +139,35 @@ TEST_CASE("a fit that chooses its depth resumes through a file from any of its r
   CHECK(resumed.coordinates() == through.coordinates());
 }
 
+TEST_CASE("the depth is chosen from a batch source too") {
+  struct Source {
+    Sample all = smooth_sample(60, 1);
+    Index rows() const { return 60; }
+    void fill(const BatchPosition& at, Batch& batch) const {
+      batch = {rows_from(all.x, at.first, at.count), rows_from(all.y, at.first, at.count)};
+    }
+  };
+  const Source source;
+  Usual streamed{{}, {}, {}, {.inducing = 6, .choose_depth = true}};
+  Usual held = streamed;
+  const FitOptions options{.steps = 80, .batch = 60};
+  CHECK(streamed.fit(source, options).history == held.fit(source.all.x, source.all.y, options).history);
+}
+
+TEST_CASE("a default fit that chooses its depth keeps a fixed variance, and resumes from any run") {
+  const auto data = shapes::Shape{"", shapes::broken_wave, 12, 2, 0.05}.simulate(0, 0);
+  const DeepGP start{Sheared{RBF{.variance = fixed(1.5)}}, ConstantMean{}, Gaussian{}, {.choose_depth = true}};
+  auto through = start;
+  const FitReport expected = through.fit(data.X_train, data.y_train);
+  CHECK(through.get(detail::text("layers.", through.depth() - 1, ".kernel.variance"))(0) == 1.5);
+  auto stopped = start;
+  const FitOptions options{
+      .progress = [&](const Progress& now) { return now.step != 10 && now.step != expected.steps - 10; }};
+  while (stopped.fit(data.X_train, data.y_train, options).stop == Stop::callback) {
+  }
+  CHECK(stopped.coordinates() == through.coordinates());
+}
+
 TEST_CASE("scaling the variances leaves each layer's mean as it was") {
   const auto [x, f, y] = smooth_sample(50, 2);
   DeepGP gp{RBF{} * Matern32{} + Linear{}, ConstantMean{}, Gaussian{}, {.depth = 1, .inducing = 7}};

@@ -46,17 +46,35 @@ class HeldOutRows {
   std::vector<Index> ids_;
 };
 
-/// The mean log density of the observed targets, over fewer paths than a prediction takes.
-inline double predictive_score(const std::shared_ptr<const LayeredSpec>& spec, const Data& rows) {
-  const auto density = [&](Index row, Index column, Mixture mixture, Scratch& scratch) {
+/// The mean over the observed targets of a function of each and its prediction, from fewer paths than usual.
+inline double mean_over(const Data& rows, const std::shared_ptr<const LayeredSpec>& spec,
+                        FunctionRef<double(double y, const Mixture&, Scratch&)> measure) {
+  const auto of_target = [&](Index row, Index column, Mixture mixture, Scratch& scratch) {
     mixture.first.known_noise = rows.noise_at(row, column);
-    const double y = rows.y(row, column);
-    return std::isnan(y) ? 0 : spec->head.likelihood->log_density(y, mixture, scratch);
+    return std::isnan(rows.y(row, column)) ? 0 : measure(rows.y(row, column), mixture, scratch);
   };
-  const double sum =
-      view(map_targets(*spec->arithmetic->posterior(spec), rows.x, base_draws(32, spec->hidden_width()), density))
-          .sum();
-  return sum / static_cast<double>(std::max<Index>(observed_count(entries(rows.y)), 1));
+  const Matrix all =
+      map_targets(*spec->arithmetic->posterior(spec), rows.x, base_draws(32, spec->hidden_width()), of_target);
+  return view(all).sum() / static_cast<double>(std::max<Index>(observed_count(entries(rows.y)), 1));
+}
+
+/// The mean log density.
+inline double predictive_score(const std::shared_ptr<const LayeredSpec>& spec, const Data& rows) {
+  return mean_over(rows, spec, [&](double y, const Mixture& mixture, Scratch& scratch) {
+    return spec->head.likelihood->log_density(y, mixture, scratch);
+  });
+}
+
+/// Where the errors have heavy tails, the best density widens every interval for the sake of a few rows. So this is
+/// the mean log density less a price for 95% intervals that cover over 96% or under 94%: 0.01 nats at 97%. Under a warp
+/// there is no price, since the targets that lie on a bound are covered or not whatever the variance.
+inline double calibration_score(const std::shared_ptr<const LayeredSpec>& spec, const Data& rows) {
+  const LikelihoodInterface& likelihood = *spec->head.likelihood;
+  if (likelihood.traits().warped || !likelihood.traits().has_cdf) return predictive_score(spec, rows);
+  const double coverage = mean_over(rows, spec, [&](double y, const Mixture& mixture, Scratch& scratch) {
+    return std::abs(likelihood.cdf(y, mixture, scratch) - 0.5) <= 0.475 ? 1.0 : 0.0;
+  });
+  return predictive_score(spec, rows) - 100 * std::pow(std::max(std::abs(coverage - 0.95) - 0.01, 0.0), 2);
 }
 
 inline bool is_unconstrained(const Parameter& parameter) {
@@ -102,7 +120,7 @@ inline std::shared_ptr<const LayeredSpec> calibrated(const LayeredSpec& spec, co
   constexpr int furthest = 6;
   constexpr double clear_nats = 2;
   const auto score = [&](double rung) {
-    return predictive_score(with_variances_scaled(spec, std::exp2(rung / 2)), rows);
+    return calibration_score(with_variances_scaled(spec, std::exp2(rung / 2)), rows);
   };
   const double unscaled = score(0);
   std::array scores{0.0, unscaled, score(-1)};  // behind the present rung, on it, and ahead

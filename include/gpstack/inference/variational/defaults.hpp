@@ -18,11 +18,11 @@ inline constexpr Index many_columns = 128;
 
 /// A stack whose depth is chosen is narrow, since depth buys more than width does for the same work.
 inline Index hidden_width(Index inputs, bool depth_is_chosen) {
-  return inputs > many_columns ? 64 : std::min<Index>(inputs, depth_is_chosen ? 12 : 30);
+  return inputs > many_columns ? 80 : std::min<Index>(inputs, depth_is_chosen ? 12 : 30);
 }
 inline Index inducing(Index rows, Index inputs, bool first_of_several) {
   if (rows < many_rows) return 100;
-  return inputs <= many_columns ? 128 : (first_of_several ? 8 : 256);
+  return inputs <= many_columns ? 128 : (first_of_several ? 8 : 320);
 }
 /// A skip has no prior, so on few rows a large one would learn them by heart.
 inline bool can_learn_skip(Index rows, Index weights) { return rows >= std::min(many_rows, 10 * weights); }

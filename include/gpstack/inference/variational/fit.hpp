@@ -118,8 +118,12 @@ class VariationalMethod : public Method {
         restack(spec_, defaults::trial_depths[to_size(journal.run)]);
         break;
       case Run::main:
-        if (training_.best) spec_ = LayeredSpec(*training_.best);
-        if (training_.best || go_on(seed)) return true;
+        if (training_.best) {
+          spec_ = LayeredSpec(*training_.best);
+          source_.check(*spec_.head.likelihood);  // A batch source refers to the likelihood that it was last given.
+          return true;
+        }
+        if (go_on(seed)) return true;
         break;
       case Run::restart:
         break;
@@ -142,7 +146,11 @@ class VariationalMethod : public Method {
 
   /// If the arithmetic fails, the earlier runs stand.
   bool start_from_peak(Run kind, std::uint64_t seed) {
-    if (depth_is_open(spec_)) restack(spec_, kind == Run::shallow ? 1 : 2);
+    if (depth_is_open(spec_)) {
+      restack(spec_, kind == Run::shallow ? 1 : 2);
+      // A single layer has the kernel as the user wrote it, and a last one may lack its selections of columns.
+      if (kind == Run::shallow) peak_.reset();
+    }
     forget();
     try {
       if (!peak_) peak_ = evidence_peak(spec_, rows_.sample.data);
@@ -151,16 +159,18 @@ class VariationalMethod : public Method {
       } else {
         start_grown(spec_, rows_, seed, *peak_, kind == Run::sharp ? defaults::sharp_length : 1);
       }
-      return std::isfinite(mean_elbo(spec_, IndexedRows::some_of(rows_.sample.data, {0}), {.draws = 1}, nullptr));
     } catch (const NumericalError&) {
       return false;
+    } catch (const InputError&) {
+      return false;
     }
+    return true;
   }
 
   /// Readies learned values for these rows, unless they are a poor start.
   bool go_on(std::uint64_t seed) {
     const bool suits = spec_.learned && !is_outgrown(spec_, rows_) && !needs_other_latents(spec_, rows_) &&
-                       (options_.steps || spec_.embedding || !is_shallow(spec_));
+                       !(plan_.has_shallow_run() && is_shallow(spec_));
     return suits && can_go_on([&] {
              LayeredSpec trial = spec_;
              find_idle_columns(trial);
@@ -191,8 +201,21 @@ class VariationalMethod : public Method {
   std::optional<Index> steps_left() const override { return training_.schedule.end - training_.schedule.step; }
   bool may_stop() override { return source_.request_stop(); }
 
+  /// A grown or shallow run whose arithmetic fails is dropped, and this returns false. Any other ends the fit.
+  bool survives(FunctionRef<void()> work) {
+    try {
+      work();
+    } catch (const NumericalError&) {
+      if (plan_.kind_of(journal.run) < Run::grown) throw;
+      trainer_.reset();
+      training_.schedule = Schedule::of_length(0);
+    }
+    return trainer_.has_value();
+  }
+
   Step step(double& objective) override {
-    const Step outcome = trainer_->step(objective);
+    Step outcome = Step::undone;
+    if (!survives([&] { outcome = trainer_->step(objective); })) return outcome;
     if (outcome == Step::taken && options_.validation && training_.schedule.step % defaults::validation_interval == 0 &&
         !run_is_done()) {
       trainer_->evaluate_or_undo();
@@ -208,8 +231,7 @@ class VariationalMethod : public Method {
   }
 
   Stop end_run(bool paused) override {
-    if (!trainer_) return Stop::converged;
-    last_objective_ = trainer_->evaluate_or_undo();
+    if (!trainer_ || !survives([&] { last_objective_ = trainer_->evaluate_or_undo(); })) return Stop::converged;
     spec_.learned = spec_.learned || training_.schedule.step > 0;
     if (!paused && options_.validation) validate();
     const bool shallow = plan_.kind_of(journal.run) == Run::shallow && peak_;

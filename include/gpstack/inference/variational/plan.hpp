@@ -14,25 +14,26 @@
 
 namespace gpstack::detail {
 
-/// Whether a fit may change the number of layers. A matrix that the user gave to one of them fixes the stack.
+/// Whether a fit may change the number of layers. What the user says of one layer's matrices fixes the stack.
 inline bool depth_is_open(const LayeredSpec& spec) {
-  return spec.depth_choice && std::ranges::none_of(spec.layers, [](const LayerParts& layer) {
-           return layer.inducing.is_given() || layer.q_mean.is_given() || layer.q_root.is_given() ||
-                  layer.skip.is_given();
-         });
+  return spec.depth_choice && std::ranges::all_of(spec.layers, has_free_matrices);
 }
 
-/// Replaces the layers by `depth` new ones. What the first kernel says of inputs and the last of outputs carries over.
+/// Replaces the layers by `depth` new ones, around the first layer's kernel. Its values about the outputs are the last
+/// layer's if the two kernels are alike, and otherwise those that the model was constructed with.
 inline void restack(LayeredSpec& spec, Index depth) {
-  AnyKernel kernel = spec.layers.front().kernel;
-  const std::vector<Named> first = parameters_of(kernel);
-  const std::vector<Named> last = parameters_of(spec.layers.back().kernel);
-  for (std::size_t n = 0; n < std::min(first.size(), last.size()); ++n) {
-    if (first[n].role.about == Role::About::outputs) *first[n].parameter = *last[n].parameter;
+  const LayerParts& first = spec.layers.front();
+  const AnyKernel& last = spec.layers.back().kernel;
+  AnyKernel kernel = first.kernel;
+  const std::vector<Named> targets = parameters_of(kernel);
+  const AnyKernel outer = last.describe() == kernel.describe() ? last : spec.shared_kernel.value_or(kernel);
+  const std::vector<Named> sources = parameters_of(outer);
+  for (std::size_t n = 0; n < targets.size(); ++n) {
+    if (targets[n].role.about == Role::About::outputs) *targets[n].parameter = *sources[n].parameter;
   }
-  const LayerOptions& options = spec.layers.front().options;
-  const Parameter& jitter = spec.layers.front().jitter;
-  spec.layers = alike_layers(kernel, {depth, spec.depth_choice->width, options.inducing, options.skip, jitter()});
+  const LayerOptions& options = first.options;
+  spec.layers =
+      alike_layers(kernel, {depth, spec.depth_choice.value().width, options.inducing, options.skip, first.jitter()});
 }
 
 /// A `sharp` start is a grown one with a short lengthscale, for a jump in a single input.
@@ -40,21 +41,24 @@ enum class Run : std::uint8_t { trial, main, restart, grown, sharp, shallow };
 
 class RunPlan {
  public:
-  RunPlan(const LayeredSpec& spec, const Summary& rows, const FitOptions& options)
+  /// It must not depend on the depth that a paused fit has come to.
+  RunPlan(LayeredSpec spec, const Summary& rows, const FitOptions& options)
       : steps_(options.steps),
         restarts_(options.restarts),
         rows_(rows.rows),
         batch_(options.batch.value_or(defaults::batch)) {
     if (depth_is_open(spec) && steps_.value_or(defaults::trial_share) >= defaults::trial_share)
       trials_ = std::ssize(defaults::trial_depths);
+    if (trials_ > 0) restack(spec, 2);
     if (steps_ || options.objective != Objective::elbo || !allows_shallow_start(spec, rows)) return;
-    const bool deep = trials_ > 0 || spec.layers.size() > 1;
+    const bool deep = spec.layers.size() > 1;
     if (deep && rows.inputs.size() <= defaults::widest_grown) closing_.push_back(Run::grown);
     if (deep && rows.inputs.size() == 1) closing_.push_back(Run::sharp);
     closing_.push_back(Run::shallow);
   }
 
   Index runs() const { return trials_ + 1 + restarts_ + std::ssize(closing_); }
+  bool has_shallow_run() const { return !closing_.empty(); }
   Run kind_of(Index run) const {
     if (run <= trials_) return run < trials_ ? Run::trial : Run::main;
     return run <= trials_ + restarts_ ? Run::restart : closing_[to_size(run - trials_ - 1 - restarts_)];

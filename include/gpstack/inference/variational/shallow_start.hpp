@@ -8,6 +8,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <memory>
 #include <vector>
@@ -18,25 +19,37 @@
 
 namespace gpstack::detail {
 
+/// Whether the user has said nothing of the layer's matrices: no value, and no rule.
+inline bool has_free_matrices(const LayerParts& layer) {
+  return std::ranges::all_of(std::array{&layer.inducing, &layer.q_mean, &layer.q_root, &layer.skip},
+                             [](const Parameter* p) {
+                               return !p->is_given() && !p->rules().fixed && !p->rules().positive &&
+                                      !p->rules().bounded() && !p->rules().prior;
+                             });
+}
+
 /// Whether the collapsed last layer has a closed form, and the user has left open all that a shallow start sets.
 inline bool allows_shallow_start(const LayeredSpec& spec, const Summary& rows) {
   const Data& data = rows.sample.data;
   const Index inputs = data.x.cols();
   const LayerParts& last = spec.layers.back();
   if (!spec.head.likelihood->traits().gaussian || spec.embedding || rows.rows > defaults::most_shallow_rows ||
-      rows.rows < 4 || data.has_gaps() || (data.y.cols() > 1 && data.known_noise.size() > 0) || last.options.inducing ||
-      last.inducing.is_given())
+      rows.rows < 4 || data.has_gaps() || last.options.inducing)
     return false;
-  const auto is_free = [&](const LayerParts& layer) {
-    const bool passes_inputs = layer.has_skip() && !layer.skip.is_given() &&
-                               layer.options.width.value_or(inputs) == inputs && inputs <= defaults::many_columns;
-    return !layer.q_mean.is_given() && !layer.q_root.is_given() && (!layer.hidden || passes_inputs);
+  // At the peak, several columns share one noise.
+  const Parameter& noise = spec.head.likelihood->noise();
+  if (data.y.cols() > 1 && (data.known_noise.size() > 0 || !noise.is_learned() || noise.rules().bounded()))
+    return false;
+  const auto suits = [&](const LayerParts& layer) {
+    const bool passes_inputs =
+        layer.has_skip() && layer.options.width.value_or(inputs) == inputs && inputs <= defaults::many_columns;
+    return has_free_matrices(layer) && (!layer.hidden || passes_inputs);
   };
   // Values that are given for the hidden layers' outputs are in other units than the inputs'.
   const auto is_given_for_inputs = [](const Named& entry) {
     return entry.role.about == Role::About::inputs && entry.parameter->is_given();
   };
-  return std::ranges::all_of(spec.layers, is_free) &&
+  return std::ranges::all_of(spec.layers, suits) &&
          (spec.layers.size() == 1 || std::ranges::none_of(parameters_of(last.kernel), is_given_for_inputs));
 }
 
@@ -46,7 +59,7 @@ inline bool is_shallow(const LayeredSpec& spec) {
   const LayerParts& last = spec.layers.back();
   return first.hidden ? first.q_mean.value().isZero(0)
                       : !last.options.inducing &&
-                            last.size() != defaults::inducing(spec.started_on_rows, spec.head.inputs(), false);
+                            last.size() > defaults::inducing(spec.started_on_rows, spec.head.inputs(), false);
 }
 
 /// The regression of the last layer's kernel on the inputs, at the peak of its evidence.

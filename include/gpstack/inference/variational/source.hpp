@@ -142,7 +142,7 @@ class StreamedRows : public TrainingRows {
   Summary summary_;
   /// The targets of each sampled stretch with its first row, so that a message names the source's own row.
   std::vector<std::pair<Index, Matrix>> sampled_targets_;
-  /// The likelihood of the spec that is being fitted, which outlives the last batch.
+  /// The likelihood of the spec that is being fitted, which must be given again if that spec is replaced.
   mutable const LikelihoodInterface* likelihood_{};
 };
 
