@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "gpstack/inference/common/fit_options.hpp"
 #include "gpstack/inference/common/inference.hpp"
 #include "gpstack/inference/common/parameter_access.hpp"
 #include "gpstack/likelihoods/any_likelihood.hpp"
