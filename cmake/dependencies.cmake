@@ -43,6 +43,12 @@ macro(gpstack_require_cli11)
     f2d893a65c3b1324c50d4e682c0cdc021dd0477ae2c048544f39eed6654b699a)
 endmacro()
 
+macro(gpstack_require_json)
+  gpstack_require_headers(nlohmann_json nlohmann_json::nlohmann_json include
+    https://github.com/nlohmann/json/releases/download/v3.11.3/json.tar.xz
+    d6c65aca6b1ed68e7a182f4757257b107ae403032760ed6ef121c9d55e81757d)
+endmacro()
+
 macro(gpstack_require_benchmark)
   find_package(benchmark CONFIG QUIET)
   if(NOT TARGET benchmark::benchmark)

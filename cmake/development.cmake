@@ -2,6 +2,7 @@
 
 option(GPSTACK_TESTS "Build the tests" ON)
 option(GPSTACK_EXAMPLES "Build the examples" ON)
+set(GPSTACK_FIT_CSV AUTO CACHE STRING "Build fit_csv among the examples: ON, OFF, or AUTO for where ICU is found")
 option(GPSTACK_BENCHMARKS "Build the benchmarks" OFF)
 option(GPSTACK_MPI "Build the tests and examples that need MPI" OFF)
 option(GPSTACK_FUZZ "Build the libFuzzer harnesses (Clang only)" OFF)

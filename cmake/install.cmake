@@ -1,4 +1,5 @@
-# The install rules and the CPack archive. Nothing installed is compiled or holds an absolute path.
+# The install rules and the CPack archive. Nothing here is compiled or holds an absolute path.
+# examples/CMakeLists.txt adds fit_csv, as a component of its own.
 include(CMakePackageConfigHelpers)
 
 set(package_dir "${CMAKE_INSTALL_DATADIR}/gpstack")
@@ -15,6 +16,8 @@ install(FILES
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR TGZ)
   set(CPACK_PACKAGE_FILE_NAME "gpstack-${PROJECT_VERSION}")
+  # The archive suits every machine, so it leaves out fit_csv.
+  set(CPACK_INSTALL_CMAKE_PROJECTS "${PROJECT_BINARY_DIR};${PROJECT_NAME};Unspecified;/")
   set(CPACK_SOURCE_GENERATOR TGZ)
   set(CPACK_SOURCE_IGNORE_FILES "/[.]git/" "${PROJECT_SOURCE_DIR}/build[^/]*/")
   include(CPack)

@@ -37,24 +37,28 @@ install_libraries() {
   set --
   have_header eigen3/Eigen || set -- "$@" libeigen3-dev
   have_header CLI || set -- "$@" libcli11-dev
+  have_header nlohmann/json.hpp || set -- "$@" nlohmann-json3-dev
+  have_header unicode/ucsdet.h || set -- "$@" libicu-dev
   [ "$tests" = OFF ] || have_header catch2 || set -- "$@" catch2
   [ $# -eq 0 ] || sh "$root/cmake/install_packages.sh" "$@" ||
-    echo "gpstack: could not install $*, so CMake will download what it does not find"
+    echo "gpstack: could not install $*, so CMake will download what it does not find, except ICU"
 }
 
 # The stamp says which checkout the folder was set up for, and whether with the tests. With them serves both commands.
+# It also has this script's checksum, since a later version may need more packages.
 configure() {
+  setup="$root $(cksum <"$root/cmake/quickstart.sh")"
   stamp=$(cat "$build/quickstart.stamp" 2>/dev/null) || stamp=
   case $stamp in
-    "$root ON" | "$root $tests") return ;;
-    "$root OFF") ;;
+    "$setup ON" | "$setup $tests") return ;;
+    "$setup OFF") ;;
     *) rm -f "$build/CMakeCache.txt" ;;
   esac
   install_tools
   install_libraries
   if have ninja; then export CMAKE_GENERATOR="${CMAKE_GENERATOR:-Ninja}"; fi
-  cmake -S "$root" -B "$build" -DCMAKE_BUILD_TYPE=Release -DGPSTACK_TESTS="$tests"
-  echo "$root $tests" >"$build/quickstart.stamp"
+  cmake -S "$root" -B "$build" -DCMAKE_BUILD_TYPE=Release -DGPSTACK_TESTS="$tests" -DGPSTACK_FIT_CSV=ON
+  echo "$setup $tests" >"$build/quickstart.stamp"
 }
 
 # Runs in a subshell, with no standard input: the program gets the user's environment and input untouched.

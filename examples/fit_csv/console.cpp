@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "gpstack/io.hpp"
+#include "support/files.hpp"
 #include "support/text.hpp"
 
 namespace gpstack::examples {
@@ -25,12 +26,21 @@ bool is_same_file(const fs::path& a, const fs::path& b) {
 void check_writable(const std::string& flag, const fs::path& path) {
   std::error_code ignored;
   if (fs::is_other(path, ignored)) return;
-  const bool existed = fs::exists(fs::symlink_status(path, ignored));
+  const bool existed = fs::exists(path, ignored);
   if (!std::ofstream(path, std::ios::app)) {
     const std::string cause = std::generic_category().message(errno);
     fail<FileError>(flag, ": cannot write ", path.string(), ": ", cause);
   }
-  if (!existed) fs::remove(path, ignored);
+  if (!existed) fs::remove(fs::canonical(path, ignored), ignored);
+}
+
+/// With a space after each colon and comma. A file's name need not be UTF-8, so its stray bytes are replaced.
+std::string on_one_line(const Json& json) {
+  std::string line;
+  for (const char c : json.dump(0, ' ', false, Json::error_handler_t::replace)) {
+    if (c != '\n' || line.ends_with(',')) line += c == '\n' ? ' ' : c;
+  }
+  return line;
 }
 
 }  // namespace
@@ -57,13 +67,13 @@ void Console::warn(const FitReport& report) {
 }
 
 void Console::wrote(std::string_view what, std::string_view key, const std::string& path) {
-  json_.add(key, path);
+  json_[std::string(key)] = path;
   words_ << "Wrote " << what << " to " << path << std::endl;
 }
 
 void Console::finish() {
-  json_.add("notes", notes_).add("warnings", warnings_).add("warning_kinds", warning_kinds_);
-  if (wants_json_) std::cout << json_.str() << '\n';
+  json_.update({{"notes", notes_}, {"warnings", warnings_}, {"warning_kinds", warning_kinds_}});
+  if (wants_json_) std::cout << on_one_line(json_) << '\n';
   if (!std::cout.flush()) fail<FileError>("cannot write to standard output");
 }
 
@@ -77,10 +87,10 @@ void check_output_paths(const Options& o) {
       fail<FileError>(flag, ": ", path, " is also the file of ", other_flag, "; choose another name");
     }
     check_writable(flag, path);
+    // A file is written beside its name and then renamed, so its folder must be writable too.
+    if (flag == "--save" || !is_stream(path)) check_save_path(path);
     taken.emplace_back(flag, path);
   }
-  // A model is written beside its file and then renamed, so its folder must be writable too.
-  if (!o.save.empty()) check_save_path(o.save);
 }
 
 }  // namespace gpstack::examples

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <iostream>
+#include <nlohmann/json.hpp>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,9 @@
 #include "support/writers.hpp"
 
 namespace gpstack::examples {
+
+/// Members keep the order in which they were added, and a number that is not finite is written as null.
+using Json = nlohmann::ordered_json;
 
 /// "95%"
 inline std::string percent(double share) { return tools::rounded(100 * share, 6) + '%'; }
@@ -35,7 +39,7 @@ class Console {
   /// Likewise, with the path under `key`.
   void wrote(std::string_view what, std::string_view key, const std::string& path);
 
-  JsonObject& json() { return json_; }
+  Json& json() { return json_; }
   /// Prints the JSON if it was asked for, and throws if standard output has lost anything.
   void finish();
 
@@ -44,7 +48,7 @@ class Console {
 
   bool wants_json_;
   std::ostream& words_;
-  JsonObject json_;
+  Json json_ = Json::object();
   std::vector<std::string> notes_;
   std::vector<std::string> warnings_;
   std::vector<std::string> warning_kinds_;

@@ -44,9 +44,9 @@ void demonstrate(const Options& options, Console& console) {
     scores.push_back(evaluate(gp, test.x, test.y, options.level));
     seconds += report.seconds;
 
-    JsonObject json;
+    Json& json = console.json()[recipe.model];
     add_scores(json, scores.back());
-    console.json().add(recipe.model, json.add("seconds", report.seconds));
+    json["seconds"] = report.seconds;
     panel.title(recipe.is_deep() ? text("Deep GP of depth ", *recipe.depth) : "Exact GP");
     panel.x_axis({.label = "x", .min = -1.02, .max = 1.02}).y_axis({.label = "y", .min = -1.3, .max = 1.3});
     Curves(gp, Vector::LinSpaced(409, -1.02, 1.02), options.level).draw(panel, 0);
@@ -57,7 +57,7 @@ void demonstrate(const Options& options, Console& console) {
   say_scores(scores, options.level, console);
   add_scores(console.json(), scores.back());
   figure.save(options.plot);
-  console.json().add("model", "deep").add("seconds", seconds).add("plot", options.plot);
+  console.json().update({{"model", "deep"}, {"seconds", seconds}, {"plot", options.plot}});
   console.say("\nDrew both in ", options.plot, ". For a table of your own, give its name; --help lists the options.");
 }
 

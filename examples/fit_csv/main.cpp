@@ -1,4 +1,5 @@
 // fit_csv: a Gaussian process for a table. docs/fit_csv.md is its manual.
+#include <csignal>
 #include <exception>
 #include <iostream>
 #include <new>
@@ -13,6 +14,9 @@ int main(int argc, char** argv) try {
   const std::variant<Options, int> parsed = parse_options(argc, argv);
   if (const int* const exit_code = std::get_if<int>(&parsed)) return *exit_code;
   const Options& options = std::get<Options>(parsed);
+#ifdef SIGXFSZ
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on the size of files then gives a message, and leaves no temporary file.
+#endif
   check_output_paths(options);
   gpstack::set_threads(options.threads);
   gpstack::set_memory_limit(static_cast<std::uint64_t>(options.gigabytes * 1e9));

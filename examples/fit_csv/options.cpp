@@ -12,6 +12,7 @@
 
 #include "gpstack/tools.hpp"
 #include "support/text.hpp"
+#include "unicode/unicode.hpp"
 
 namespace gpstack::examples {
 namespace {
@@ -30,6 +31,16 @@ bool is_spelling_of(std::string given, std::string word) {
   return same_word(given, word);
 }
 
+/// CLI11 takes "[a]" for a list and drops the brackets. So it gets such words with a zero byte after them, which no
+/// real argument can hold, and `Flags` takes that off again. It wants the arguments last to first.
+Words shielded_arguments(int argc, char** argv) {
+  Words arguments;
+  for (int i = argc - 1; i > 0; --i) {
+    if (arguments.emplace_back(argv[i]).ends_with(']')) arguments.back() += '\0';
+  }
+  return arguments;
+}
+
 /// Declares flags under headings. Values are converted here, since CLI11 reads 010 as octal and lets NaN through.
 class Flags {
  public:
@@ -42,7 +53,7 @@ class Flags {
     const auto convert = [=](const CLI::results_t& given) {
       for (const std::string& each : given) {
         if (each.empty()) refuse(name, " is empty; give ", type);
-        take(each);
+        take(each.substr(0, each.find('\0')));
       }
       return true;
     };
@@ -165,6 +176,12 @@ void declare(Flags flags, Options& o) {
   flags.toggle("--resume", "Go on training the loaded model on DATA.csv", [&o] { o.resume = true; });
 
   flags.heading("Reading tables (default: found from each file)");
+  flags.value("--encoding", "NAME", "Such as utf-8, windows-1250 or shift_jis", [&o](const std::string& given) {
+    if (!is_known_encoding(given)) {
+      refuse("--encoding is ", cited(given), "; give a name such as utf-8, utf-16le, windows-1250 or shift_jis");
+    }
+    o.table = with_unicode(o.table, given);
+  });
   flags.value("--separator", "MARK", "comma, semicolon, tab, space, pipe or a character",
               [&o](const std::string& given) { o.table.separator = separator_of(given); });
   flags.toggle("--header", "The first row holds names", [&o] { o.table.header = true; });
@@ -188,7 +205,7 @@ void check_together(const CLI::App& app, const Options& o) {
   }
   forbid(o.is_demonstration(),
          {"--test", "--predict", "--save", "--holdout", "--model", "--likelihood", "--neighbours", "--separator",
-          "--header", "--no-header", "--decimal", "--dates"},
+          "--header", "--no-header", "--decimal", "--dates", "--encoding"},
          "does not apply to the demonstration; give a DATA.csv to fit");
   forbid(!o.load.empty(),
          {"--model", "--kernel", "--mean", "--likelihood", "--depth", "--inducing", "--neighbours", "--target",
@@ -211,11 +228,11 @@ void check_together(const CLI::App& app, const Options& o) {
 }  // namespace
 
 std::variant<Options, int> parse_options(int argc, char** argv) {
-  Options options;
+  Options options{.table = with_unicode()};
   CLI::App app("Fits a Gaussian process to a table, scores it, and predicts with error bars.", "fit_csv");
   declare(Flags(app), options);
   try {
-    app.parse(argc, argv);
+    app.parse(shielded_arguments(argc, argv));
     if (options.recipe.model.empty() && options.recipe.neighbours) options.recipe.model = "neighbours";
     check_together(app, options);
   } catch (const CLI::ParseError& error) {

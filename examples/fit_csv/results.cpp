@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "support/importance.hpp"
 #include "support/text.hpp"
 
 namespace gpstack::examples {
@@ -30,46 +31,35 @@ void report_targets(const TableModel& model, const Rows& rows, Console& console)
   const Matrix error = mean - rows.truth(mean.cols());
   const Matrix log_density = model.gp.log_density(rows.x, rows.y);
   const Index outputs = mean.cols() / rows.y.cols();
-  std::vector<JsonObject> all;
+  Json all = Json::array();
   for (Index t = 0; const Variable& target : model.encoding.targets()) {
     const double rmse = std::sqrt(error.middleCols(t * outputs, outputs).cwiseAbs2().mean());
     const double log_likelihood = log_density.col(t++).mean();
     console.say("  ", cited(target.name), " alone: rmse ", rounded(rmse), ", log likelihood ", rounded(log_likelihood));
-    all.emplace_back().add("name", target.name).add("rmse", rmse).add("log_likelihood", log_likelihood);
+    all.push_back({{"name", target.name}, {"rmse", rmse}, {"log_likelihood", log_likelihood}});
   }
-  console.json().add("by_target", all);
+  console.json()["by_target"] = all;
 }
 
-/// For each input, ½ E (m(x) − m(x′))² / Var y, where x′ takes that input from another row: Sobol's total effect on
-/// the predicted mean m. Unlike a lengthscale, it means the same under every kernel, depth and likelihood. It is a
-/// share of the variance only for independent inputs: correlated ones can pass 1.
-std::vector<double> total_effects(const TableModel& model, const Rows& rows) {
-  const Index n = rows.size();
+std::vector<double> effects_of_inputs(const TableModel& model, const Rows& rows) {
   // A few paths through the hidden layers give enough digits.
   AnyModel rough = model.gp;
   rough.set_draws(8);
-  const Matrix mean = rough.predict(rows.x).mean;
-  const Matrix truth = rows.truth(mean.cols());
-  const Matrix spread = truth.rowwise() - truth.colwise().mean();
-  const Index targets = rows.y.cols();
-  const Index outputs = mean.cols() / targets;
-  const std::vector<Feature> features = model.encoding.features();
-
-  std::vector<double> effects(model.encoding.inputs().size());
-  for (std::size_t input = 0; input < effects.size(); ++input) {
-    Matrix mixed = rows.x;
-    for (Index f = 0; f < std::ssize(features); ++f) {
-      if (features[static_cast<std::size_t>(f)].input != input) continue;
-      for (Index i = 0; i < n; ++i) mixed(i, f) = rows.x(tools::permuted(i, n, 0), f);
-    }
-    const Matrix change = rough.predict(mixed).mean - mean;
-    for (Index first = 0; first < mean.cols(); first += outputs) {
-      const double variance = spread.middleCols(first, outputs).squaredNorm();
-      if ((truth.middleCols(first, outputs).rowwise() - truth.row(0).segment(first, outputs)).isZero(0)) continue;
-      effects[input] += change.middleCols(first, outputs).squaredNorm() / (2 * variance * static_cast<double>(targets));
-    }
+  const Matrix truth = rows.truth(rough.predict(Matrix(rows.x.topRows(1))).mean.cols());
+  const Index outputs = truth.cols() / rows.y.cols();
+  // Each target weighs the same, whatever its units, and one that never varies weighs nothing.
+  Vector scale = Vector::Zero(truth.cols());
+  for (Index first = 0; first < truth.cols(); first += outputs) {
+    const Matrix target = truth.middleCols(first, outputs);
+    if ((target.rowwise() - target.row(0)).isZero(0)) continue;
+    const double variance =
+        (target.rowwise() - target.colwise().mean()).squaredNorm() / static_cast<double>(rows.size());
+    scale.segment(first, outputs).setConstant(1 / std::sqrt(variance * static_cast<double>(rows.y.cols())));
   }
-  return effects;
+  std::vector<std::vector<Index>> columns(model.encoding.inputs().size());
+  for (Index f = 0; const Feature& feature : model.encoding.features()) columns[feature.input].push_back(f++);
+  return total_effects([&](const Matrix& x) -> Matrix { return rough.predict(x).mean * scale.asDiagonal(); }, rows.x,
+                       columns);
 }
 
 /// The likeliest class, then each class's probability and variances.
@@ -108,8 +98,8 @@ void say_scores(const std::vector<Scores>& models, double level, Console& consol
   }
 }
 
-void add_scores(JsonObject& json, const Scores& scores) {
-  for (const auto& [key, score] : score_names) json.add(key, scores.*score);
+void add_scores(Json& json, const Scores& scores) {
+  for (const auto& [key, score] : score_names) json[key] = scores.*score;
 }
 
 void report_scores(const TableModel& model, const Rows& rows, double level, Console& console) {
@@ -123,10 +113,10 @@ void report_inputs(const TableModel& model, const Rows& rows, Console& console) 
   constexpr std::size_t most_shown = 15;
   constexpr double longest_bar = 30;
   const std::vector<Variable>& inputs = model.encoding.inputs();
-  const std::vector<double> effects = total_effects(model, rows.at_most(512));
-  JsonObject json;
-  for (std::size_t i = 0; i < inputs.size(); ++i) json.add(inputs[i].name, effects[i]);
-  console.json().add("importance", json);
+  const std::vector<double> effects = effects_of_inputs(model, rows.at_most(512));
+  Json::object_t json;
+  for (std::size_t i = 0; i < inputs.size(); ++i) json.emplace_back(inputs[i].name, effects[i]);
+  console.json()["importance"] = json;
 
   std::vector<std::size_t> order(inputs.size());
   std::iota(order.begin(), order.end(), 0);

@@ -19,7 +19,7 @@ struct TableModel {
 
 /// A line for each score, with a column for each model.
 void say_scores(const std::vector<Scores>& models, double level, Console& console);
-void add_scores(JsonObject& json, const Scores& scores);
+void add_scores(Json& json, const Scores& scores);
 
 void report_scores(const TableModel& model, const Rows& rows, double level, Console& console);
 void report_inputs(const TableModel& model, const Rows& rows, Console& console);

@@ -7,6 +7,7 @@
 #include "fit_csv/model_file.hpp"
 #include "fit_csv/plots.hpp"
 #include "fit_csv/training.hpp"
+#include "support/files.hpp"
 #include "support/matrices.hpp"
 #include "support/text.hpp"
 
@@ -43,12 +44,12 @@ class Job {
     }
     describe();
     if (options_.fits()) fit();
-    console_.json().add("seconds", report_.seconds);
+    console_.json()["seconds"] = report_.seconds;
     // Nothing that goes wrong later may cost a finished fit.
     if (!options_.save.empty()) save();
     if (all_.size() > 0 || scored_.size() > 0) assess();
     if (held_out() > 0 && (queries_ || !options_.save.empty())) use_all_rows();
-    if (options_.fits()) console_.json().add("final_rows", final_rows_);
+    if (options_.fits()) console_.json()["final_rows"] = final_rows_;
     if (!options_.save.empty()) console_.wrote("the model", "saved", options_.save);
     if (queries_) predict();
   }
@@ -139,10 +140,11 @@ class Job {
     const std::vector<std::string> inputs = names_of(model_->encoding.inputs());
     const std::vector<std::string> targets = names_of(model_->encoding.targets());
     const std::vector<std::string> features = names_of(model_->encoding.features());
-    JsonObject& json = console_.json().add("model", recipe.model);
-    if (recipe.depth) json.add("depth", *recipe.depth);
-    json.add("kernel", recipe.kernel).add("mean", recipe.mean).add("likelihood", recipe.likelihood);
-    json.add("inputs", inputs).add("features", features).add("targets", targets).add("skipped_rows", skipped_);
+    Json& json = console_.json();
+    json["model"] = recipe.model;
+    if (recipe.depth) json["depth"] = *recipe.depth;
+    json.update({{"kernel", recipe.kernel}, {"mean", recipe.mean}, {"likelihood", recipe.likelihood}});
+    json.update({{"inputs", inputs}, {"features", features}, {"targets", targets}, {"skipped_rows", skipped_}});
     console_.say("Predicting ", cited_list(targets), " from ", counted(inputs.size(), "input"), ": ",
                  cited_list(inputs));
     if (features != inputs)
@@ -167,9 +169,11 @@ class Job {
                     text("Fitting the ", in_words(model_->recipe), " to ", rows_in_words(fitted_.size())), console_);
     final_rows_ = fitted_.size();
     known_rows_ = text(fitted_.key());
-    JsonObject& json = console_.json().add("train_rows", fitted_.size()).add("objective", report_.objective);
-    json.add("steps", report_.steps).add("converged", report_.converged);
-    json.add("interrupted", report_.stop == Stop::callback);
+    console_.json().update({{"train_rows", fitted_.size()},
+                            {"objective", report_.objective},
+                            {"steps", report_.steps},
+                            {"converged", report_.converged},
+                            {"interrupted", report_.stop == Stop::callback}});
   }
 
   void assess() {
@@ -184,7 +188,7 @@ class Job {
     if (options_.fits() && !model_->recipe.is_deep())
       console_.say('\n', trim((std::ostringstream() << model_->gp).str()));
     console_.say("\nScores on ", rows_in_words(rows.size()), " (", source, ')');
-    console_.json().add("scored_on", source).add("test_rows", rows.size());
+    console_.json().update({{"scored_on", source}, {"test_rows", rows.size()}});
     report_scores(*model_, rows, options_.level, console_);
     report_inputs(*model_, all_.size() > 0 ? all_ : rows, console_);
     if (options_.plot.empty()) return;

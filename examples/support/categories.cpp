@@ -13,11 +13,11 @@ namespace gpstack::examples {
 namespace {
 
 /// Sorts numbers by value and before text. Codes too long for a double to tell apart stay text.
-std::pair<double, std::string> ranked_name(std::string_view text) {
+std::pair<double, std::string> ranked_name(const Table& table, std::string_view text) {
   const Cell cell = parse_cell(text);
   const double value = cell.any_reading() + 0.0;  // The sum turns -0 into 0.
   if (cell.kind != Kind::number || std::abs(value) > 1e15)
-    return {std::numeric_limits<double>::infinity(), single_spaced(text)};
+    return {std::numeric_limits<double>::infinity(), table.normal_form(single_spaced(text))};
   return {value, value == std::floor(value) ? std::to_string(std::llround(value)) : tools::text(value)};
 }
 
@@ -27,7 +27,8 @@ std::vector<std::string> find_categories(const Table& table, std::size_t column,
   std::unordered_set<std::string_view> spellings;
   std::set<std::pair<double, std::string>> ranked;
   for (std::size_t r = 0; r < table.rows(); ++r) {
-    if (counts[r] && spellings.insert(table.cell(r, column)).second) ranked.insert(ranked_name(table.cell(r, column)));
+    if (counts[r] && spellings.insert(table.cell(r, column)).second)
+      ranked.insert(ranked_name(table, table.cell(r, column)));
   }
   std::vector<std::string> names;
   names.reserve(ranked.size());
@@ -37,24 +38,25 @@ std::vector<std::string> find_categories(const Table& table, std::size_t column,
 
 std::vector<double> category_indices(const Table& table, std::size_t column, const std::vector<bool>& counts,
                                      const std::vector<std::string>& categories) {
+  std::vector<std::string> normal = categories;
+  for (std::string& name : normal) name = table.normal_form(name);
   std::unordered_map<std::string_view, double> known;
   std::vector<double> indices(table.rows(), no_value);
   for (std::size_t r = 0; r < table.rows(); ++r) {
     if (!counts[r]) continue;
     const auto [entry, is_new] = known.try_emplace(table.cell(r, column));
     if (is_new) {
-      const std::string name = ranked_name(entry->first).second;
-      const auto alike = [&](const std::string& other) { return same_word(other, name); };
-      auto found = std::ranges::find(categories, name);
-      if (found == categories.end() && std::ranges::count_if(categories, alike) == 1) {
-        found = std::ranges::find_if(categories, alike);
-      }
-      if (found == categories.end()) {
+      // A saved model may hold two Unicode forms of one name, so the very spelling comes first.
+      const auto spelled = std::ranges::find(categories, single_spaced(entry->first));
+      const std::optional<std::size_t> found = spelled != categories.end()
+                                                   ? static_cast<std::size_t>(spelled - categories.begin())
+                                                   : find_name(normal, ranked_name(table, entry->first).second);
+      if (!found) {
         tools::fail(table.place(r, column), ": ", cited(entry->first),
                     " did not occur in the training rows, which had ", cited_list(categories),
                     "; correct it, remove the row, or train with such rows");
       }
-      entry->second = static_cast<double>(found - categories.begin());
+      entry->second = static_cast<double>(*found);
     }
     indices[r] = entry->second;
   }

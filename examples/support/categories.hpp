@@ -1,4 +1,4 @@
-// Columns of categories and class names. "1", "1.0" and "01" are one name.
+// Columns of categories and class names. "1", "1.0" and "01" are one name, and so are two Unicode forms of a word.
 #pragma once
 
 #include <string>

@@ -79,6 +79,11 @@ std::string_view take_currency(std::string_view& text) {
 }
 
 Cell parse_number(std::string_view text) {
+  // A spreadsheet's accounting format writes zero as "$-" or "- €".
+  std::string_view amount = text;
+  if (const std::string_view sign = take_currency(amount); !sign.empty() && is_dash(amount)) {
+    return {.kind = Kind::number, .readings = {0, 0}, .currency = sign};
+  }
   Cell cell{.kind = Kind::number};
   bool negative = take_minus(text);
   if (!negative) take_prefix(text, "+");
@@ -117,7 +122,7 @@ std::optional<Cell> parse_usual_number(std::string_view text) {
 
 }  // namespace
 
-Cell parse_cell(std::string_view text) {
+Cell parse_cell(std::string_view text, int first_year) {
   if (text.empty()) return {.kind = Kind::missing};
   if (const std::optional<Cell> usual = parse_usual_number(text)) return *usual;
   // Two ways in which spreadsheets are told to leave a cell alone.
@@ -127,13 +132,13 @@ Cell parse_cell(std::string_view text) {
   if (is_one_of(text, {"na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "nat", "null", "\\n"})) {
     return {.kind = Kind::missing};
   }
-  if (const Cell time = parse_time(text); time.is_readable()) return time;
+  if (const Cell time = parse_time(text, first_year); time.is_readable()) return time;
   return {};
 }
 
-bool is_placeholder(std::string_view text) {
-  return is_one_of(text, {"-", "--", "–", "—", "?", ".", "none", "missing"});
-}
+bool is_dash(std::string_view text) { return is_one_of(text, {"-", "--", "–", "—", "−"}); }
+
+bool is_placeholder(std::string_view text) { return is_dash(text) || is_one_of(text, {"?", ".", "none", "missing"}); }
 
 bool looks_numeric(std::string_view text) {
   const bool range = text.find('-', 1) != std::string_view::npos && std::ranges::count(text, '-') == 1;  // "18-24"

@@ -1,6 +1,7 @@
 #include "support/column.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "gpstack/tools.hpp"
 #include "support/text.hpp"
@@ -34,13 +35,14 @@ std::size_t sole_reading(const Cell& cell) {
   return std::isnan(cell.readings[1]) ? 0 : unknown;
 }
 
-/// The reading on which all telling cells of that kind agree, anywhere in the table.
-std::size_t agreed_reading(const Table& table, Kind kind) {
+/// The reading on which all telling cells of that kind agree, anywhere in the table. Dates with dots follow a custom of
+/// their own, so they and other dates say nothing about each other.
+std::size_t agreed_reading(const Table& table, Kind kind, bool dotted) {
   std::size_t agreed = unknown;
   for (std::size_t r = 0; r < table.rows(); ++r) {
     for (std::size_t c = 0; c < table.columns(); ++c) {
       const Cell cell = parse_cell(table.cell(r, c));
-      if (cell.kind != kind || sole_reading(cell) == unknown) continue;
+      if (cell.kind != kind || cell.dotted != dotted || sole_reading(cell) == unknown) continue;
       if (agreed != unknown && agreed != sole_reading(cell)) return unknown;
       agreed = sole_reading(cell);
     }
@@ -85,7 +87,7 @@ Kind column_kind(const Table& table, std::size_t column) {
 }
 
 ColumnReader::ColumnReader(const Table& table, Conventions given, Conventions fallback)
-    : table_(&table), given_(choices(given)), fallback_(choices(fallback)), elsewhere_(choices({})) {}
+    : table_(&table), given_(choices(given)), fallback_(choices(fallback)) {}
 
 Conventions ColumnReader::conventions() const {
   const auto choice = [&](std::size_t t) {
@@ -95,7 +97,7 @@ Conventions ColumnReader::conventions() const {
   return {.decimal = static_cast<Decimal>(choice(0)), .dates = static_cast<DateOrder>(choice(1))};
 }
 
-std::vector<double> ColumnReader::read(std::size_t column, Kind kind) {
+std::vector<double> ColumnReader::read(std::size_t column, Kind kind, int first_year) {
   const Table& table = *table_;
   const std::size_t none = table.rows();
   std::array<std::vector<double>, 2> values{std::vector(none, no_value), std::vector(none, no_value)};
@@ -103,9 +105,13 @@ std::vector<double> ColumnReader::read(std::size_t column, Kind kind) {
   std::size_t witness = none;   // The first row that has only one reading.
   std::size_t doubtful = none;  // The first row that has two different ones.
   std::string_view currency;
+  std::vector<std::size_t> dashes;
+  std::set<int> short_years;
   for (std::size_t r = 0; r < table.rows(); ++r) {
     const std::string_view text = table.cell(r, column);
-    const Cell cell = parse_cell(text);
+    const Cell cell = parse_cell(text, first_year);
+    if (cell.kind == Kind::text && is_dash(text)) dashes.push_back(r);
+    if (cell.short_year) short_years.insert(cell.year);
     if (cell.kind == Kind::missing || (cell.kind == Kind::text && is_placeholder(text))) continue;
     if (cell.kind != kind) refuse_cell(table, r, column, kind);
     if (std::isinf(cell.readings[0]) || std::isinf(cell.readings[1])) {
@@ -135,6 +141,18 @@ std::vector<double> ColumnReader::read(std::size_t column, Kind kind) {
          convention_name(kind, given), ", which the options ask for");
   }
   if (reading == unknown && doubtful != none) reading = settle(doubtful, column, kind);
+  if (!currency.empty() && !dashes.empty()) {
+    notes_.push_back(tools::text(table.place(dashes.front(), column), ": a bare ",
+                                 cited(table.cell(dashes.front(), column)),
+                                 " among amounts of money is read as missing, in ", counted(dashes.size(), "row"),
+                                 "; write 0 if it means zero"));
+  }
+  if (!short_years.empty()) {
+    notes_.push_back(tools::text(table.file_name(), ": column ", cited(table.names()[column]),
+                                 " has two-digit years, read as ", *short_years.begin(),
+                                 short_years.size() > 1 ? tools::text(" to ", *short_years.rbegin()) : "",
+                                 "; write all four digits if that is wrong"));
+  }
   shown_.at(topic(kind)).at(reading) = true;
   return std::move(values.at(reading == unknown ? 0 : reading));
 }
@@ -142,13 +160,20 @@ std::vector<double> ColumnReader::read(std::size_t column, Kind kind) {
 std::size_t ColumnReader::settle(std::size_t row, std::size_t column, Kind kind) {
   const std::size_t t = topic(kind);
   if (given_.at(t) != unknown) return given_.at(t);
-  if (!searched_.at(t)) elsewhere_.at(t) = agreed_reading(*table_, kind);
-  searched_.at(t) = true;
-  if (elsewhere_.at(t) != unknown) return elsewhere_.at(t);
-  if (fallback_.at(t) != unknown) return fallback_.at(t);
-
   const std::string_view text = table_->cell(row, column);
+  const bool dotted = parse_cell(text).dotted;
+  std::optional<std::size_t>& elsewhere = elsewhere_.at(dotted ? 2 : t);
+  if (!elsewhere) elsewhere = agreed_reading(*table_, kind, dotted);
+  if (*elsewhere != unknown) return *elsewhere;
+
   const std::string start = tools::text(table_->place(row, column), ": ", cited(text));
+  if (dotted) {
+    const std::size_t reading = fallback_.at(t) == unknown ? 0 : fallback_.at(t);
+    notes_.push_back(tools::text(start, " is read with ", convention_name(kind, reading), "; give --dates ",
+                                 reading == 0 ? "month-first" : "day-first", " if that is wrong"));
+    return reading;
+  }
+  if (fallback_.at(t) != unknown) return fallback_.at(t);
   if (kind == Kind::date) {
     fail(start, " can have the day or the month first, and no other date tells which; give --dates day-first or ",
          "--dates month-first");

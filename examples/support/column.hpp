@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,7 +30,8 @@ class ColumnReader {
   ColumnReader(const Table& table, Conventions given, Conventions fallback);
 
   /// One value a row, NaN where it is missing. Throws at the first cell that is not a finite value of that kind.
-  std::vector<double> read(std::size_t column, Kind kind);
+  /// Two-digit years count from `first_year`.
+  std::vector<double> read(std::size_t column, Kind kind, int first_year = usual_first_year);
 
   /// What was given, or else what the columns read so far agree on.
   [[nodiscard]] Conventions conventions() const;
@@ -45,8 +47,8 @@ class ColumnReader {
   Choices given_;
   Choices fallback_;
   std::array<std::array<bool, 3>, 2> shown_{};  // For numbers and dates: whether a column has had that reading.
-  Choices elsewhere_;
-  std::array<bool, 2> searched_{};
+  std::array<std::optional<std::size_t>, 3>
+      elsewhere_{};  // For numbers, dates and dotted dates, once it is looked for.
   std::vector<std::string> notes_;
 };
 

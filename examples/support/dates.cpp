@@ -82,10 +82,19 @@ double clock_seconds(std::string_view text, int most_hours) {
   return (3600.0 * hour.value) + (60.0 * minute.value) + second.value + fraction - zone_seconds(text);
 }
 
-double date_from(Field year, Field month, Field day) {
-  if ((year.digits != 2 && year.digits != 4) || month.digits > 2 || day.digits > 2 || day.named) return no_value;
-  if (year.digits == 2) year.value += year.value < 69 ? 2000 : 1900;  // As POSIX does.
-  return days_since_1970(year.value, month.value, day.value);
+double date_from(int year, Field month, Field day) {
+  return month.digits > 2 || day.digits > 2 || day.named ? no_value : days_since_1970(year, month.value, day.value);
+}
+
+/// Where the day and the month can change places, `either_order` gives the second reading with them changed.
+Cell date_cell(Field year, Field month, Field day, int first_year, bool either_order = false) {
+  if (year.digits != 2 && year.digits != 4) return {};
+  if (year.digits == 2) year.value = first_year + ((year.value + 100 - (first_year % 100)) % 100);
+  const double days = date_from(year.value, month, day);
+  return {.kind = Kind::date,
+          .readings = {days, either_order ? date_from(year.value, day, month) : days},
+          .year = year.value,
+          .short_year = year.digits == 2};
 }
 
 /// True of "1/5/24" and "1. 5. 24", but not of "1.5,24" or "1.5 24", which are two numbers.
@@ -99,19 +108,22 @@ bool has_one_delimiter(std::string_view text) {
   return true;
 }
 
-/// Day first, and month first.
-std::array<double, 2> date_readings(std::string_view text) {
-  const auto both = [](double days) { return std::array{days, days}; };
+/// The cell has no reading if `text` is no date.
+Cell parse_date(std::string_view text, int first_year) {
   if (std::string_view rest = text; is_weekday(take_word(rest))) {
     text = rest.substr(std::min(rest.find_first_not_of(" ,."), rest.size()));
   }
   const bool dotted = text.find('.') != std::string_view::npos;
   const bool uniform = has_one_delimiter(text);
+  // "Jan-24" and "Q1 '24" end in a year, whereas "Jan24" and "Jan 24th" are left as text.
+  const bool ends_in_short_year = text.size() > 3 && is_digit(text.back()) &&
+                                  std::string_view(" -/.'").find(text[text.size() - 3]) != std::string_view::npos;
+  const bool starts_with_quarter = text.starts_with('Q');
   std::array<Field, 3> fields{};
   std::size_t count = 0;
   bool quarter = false;
   while (!text.empty()) {
-    if (std::string_view(" -/.,").find(text.front()) != std::string_view::npos && count > 0) {
+    if (std::string_view(" -/.,'").find(text.front()) != std::string_view::npos && count > 0) {
       text.remove_prefix(1);
       continue;
     }
@@ -119,22 +131,24 @@ std::array<double, 2> date_readings(std::string_view text) {
     quarter = quarter || word == "Q";
     if (word == "Q" || (count > 0 && is_one_of(word, {"st", "nd", "rd", "th", "at"}))) continue;
     const Field field = word.empty() ? take_field(text) : Field{.value = month_number(word), .named = true};
-    if (count == 3 || (field.digits == 0 && field.value == 0)) return both(no_value);
+    if (count == 3 || (field.digits == 0 && field.value == 0)) return {};
     fields.at(count++) = field;
   }
   const auto [a, b, c] = fields;
   const bool named = a.named || b.named;
-  if (count == 2 && (a.digits == 4 || b.digits == 4)) {  // A month or a quarter stands for its first day.
+  const bool month_and_short_year = (a.named || starts_with_quarter) && ends_in_short_year;
+  if (count == 2 && (a.digits == 4 || b.digits == 4 || month_and_short_year)) {
     Field month = a.digits == 4 ? b : a;
-    if ((!named && !quarter && (dotted || !uniform)) || month.digits > 2) return both(no_value);
+    if ((!named && !quarter && (dotted || !uniform)) || month.digits > 2) return {};
     if (quarter) month.value = (3 * month.value) - 2;
-    return both(date_from(a.digits == 4 ? a : b, month, {.value = 1}));
+    return date_cell(a.digits == 4 ? a : b, month, {.value = 1}, first_year);  // It stands for its first day.
   }
-  if (count != 3 || quarter || (!named && !uniform)) return both(no_value);
-  if (a.digits == 4) return both(date_from(a, b, c));
-  if (a.named) return both(date_from(c, a, b));
-  if (b.named || dotted) return both(date_from(c, b, a));
-  return {date_from(c, b, a), date_from(c, a, b)};
+  if (count != 3 || quarter || (!named && !uniform)) return {};
+  if (a.digits == 4) return date_cell(a, b, c, first_year);
+  if (a.named) return date_cell(c, a, b, first_year);
+  Cell cell = date_cell(c, b, a, first_year, !b.named);
+  cell.dotted = dotted && !b.named;
+  return cell;
 }
 
 std::string padded(long long value, std::size_t width) {
@@ -144,7 +158,7 @@ std::string padded(long long value, std::size_t width) {
 
 }  // namespace
 
-Cell parse_time(std::string_view text) {
+Cell parse_time(std::string_view text, int first_year) {
   if (text.size() > 64) return {};
   double seconds = 0;
   if (std::size_t clock = text.find(':'); clock != std::string_view::npos) {
@@ -159,8 +173,9 @@ Cell parse_time(std::string_view text) {
     text = trim(text);
     take_suffix(text, ",");
   }
-  const auto [day_first, month_first] = date_readings(text);
-  return {.kind = Kind::date, .readings = {day_first + (seconds / 86400), month_first + (seconds / 86400)}};
+  Cell date = parse_date(text, first_year);
+  for (double& days : date.readings) days += seconds / 86400;
+  return date;
 }
 
 double days_since_1970(int year, int month, int day) {

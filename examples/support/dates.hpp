@@ -9,7 +9,7 @@
 namespace gpstack::examples {
 
 /// A date with an optional time and zone, or a clock time alone. The cell has no reading if `text` is neither.
-Cell parse_time(std::string_view text);
+Cell parse_time(std::string_view text, int first_year);
 
 /// NaN if the calendar has no such day.
 double days_since_1970(int year, int month, int day);

@@ -111,7 +111,7 @@ Encoded Encoding::apply(const Table& table, bool with_targets, Conventions given
   std::vector<std::size_t> gaps(table.columns());
   for (std::size_t v = 0; v < wanted.size(); ++v) {
     const bool is_text = wanted[v].kind == Kind::text;
-    if (!is_text) values[v] = reader.read(columns[v], wanted[v].kind);
+    if (!is_text) values[v] = reader.read(columns[v], wanted[v].kind, wanted[v].first_year);
     for (std::size_t r = 0; r < table.rows(); ++r) {
       if (is_text ? is_gap(table.cell(r, columns[v]), wanted[v]) : std::isnan(values[v][r])) {
         complete[r] = false;

@@ -28,6 +28,7 @@ struct Variable {
   std::size_t position{};
   Kind kind{};
   std::vector<std::string> categories{};  ///< For Kind::text: numbers in order, then text in order.
+  int first_year{usual_first_year};       ///< For Kind::date: the earliest year that two digits stand for.
 
   bool operator==(const Variable&) const = default;
 };

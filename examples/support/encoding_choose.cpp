@@ -4,6 +4,7 @@
 
 #include "gpstack/tools.hpp"
 #include "support/categories.hpp"
+#include "support/century.hpp"
 #include "support/encoding.hpp"
 #include "support/text.hpp"
 
@@ -22,9 +23,14 @@ std::string describe(const Table& table, std::size_t column) {
   return text(table.file_name(), ": column ", cited(table.names()[column]));
 }
 
+/// Commas separate names, and a list may stand in brackets, unless those marks belong to the name of a column.
 std::vector<std::string> split_at_commas(const Table& table, const std::vector<std::string>& lists) {
   std::vector<std::string> names;
   for (std::string_view list : lists) {
+    const std::string_view inside = list.size() > 2 ? list.substr(1, list.size() - 2) : "";
+    if (list.starts_with('[') && list.ends_with(']') && !inside.empty() && inside.find(']') >= inside.find('[') &&
+        !table.find(list))
+      list = inside;
     while (!table.find(trim(list)) && list.find(',') != std::string_view::npos) {
       names.emplace_back(list.substr(0, list.find(',')));
       list.remove_prefix(names.back().size() + 1);
@@ -128,12 +134,16 @@ Encoding Encoding::choose(const Table& table, const EncodingOptions& options) {
       fail(table.place(0, c), ": the target holds text such as ", cited(table.cell(0, c)), ", not numbers; give ",
            "--likelihood bernoulli or softmax to classify, or choose another --target");
     }
-    const std::vector<double> values = kind == Kind::text ? std::vector<double>{} : reader.read(c, kind);
+    const int first_year = kind == Kind::date ? first_year_of(table, c) : usual_first_year;
+    const std::vector<double> values = kind == Kind::text ? std::vector<double>{} : reader.read(c, kind, first_year);
     for (std::size_t r = 0; r < table.rows(); ++r) {
       if (kind == Kind::text ? parse_cell(table.cell(r, c)).kind == Kind::missing : std::isnan(values[r]))
         complete[r] = false;
     }
-    return Variable{.name = table.names()[c], .position = c, .kind = is_target && classes ? Kind::text : kind};
+    return Variable{.name = table.names()[c],
+                    .position = c,
+                    .kind = is_target && classes ? Kind::text : kind,
+                    .first_year = first_year};
   };
   for (const std::size_t c : inputs) {
     if (contains(targets, c)) fail(describe(table, c), " is both a target and an input; change --target or --inputs");

@@ -1,4 +1,5 @@
 // An encoding as text. Numbers end in a space or a line break; a string is its length in bytes and then those bytes.
+#include <algorithm>
 #include <charconv>
 #include <limits>
 #include <set>
@@ -11,7 +12,8 @@ namespace gpstack::examples {
 namespace {
 
 constexpr std::string_view signature = "gpstack-columns ";
-constexpr std::size_t version = 1;
+/// Format 2 adds each variable's first year. It is written only where needed, so that older programs read the rest.
+constexpr std::size_t latest_version = 2;
 
 void require(bool sound) {
   if (!sound) tools::fail<FileError>("the description of the columns in the model file is damaged; fit and save again");
@@ -37,11 +39,14 @@ std::string take_string(std::string_view& text) {
 
 std::string Encoding::to_text() const {
   using tools::text;
+  const auto usual = [](const Variable& variable) { return variable.first_year == usual_first_year; };
+  const std::size_t version = std::ranges::all_of(inputs_, usual) && std::ranges::all_of(targets_, usual) ? 1 : 2;
   std::string out = text(signature, version, '\n', width_, ' ', has_header_ ? 1 : 0, ' ',
                          static_cast<int>(conventions_.decimal), ' ', static_cast<int>(conventions_.dates), '\n');
   for (const auto* variables : {&inputs_, &targets_}) {
     out += text(variables->size(), '\n');
     for (const Variable& variable : *variables) {
+      if (version > 1) out += text(variable.first_year, ' ');
       out += text(variable.position, ' ', static_cast<int>(variable.kind), ' ', variable.categories.size(), ' ',
                   variable.name.size(), ' ', variable.name, '\n');
       for (const std::string& category : variable.categories) out += text(category.size(), ' ', category, '\n');
@@ -53,9 +58,10 @@ std::string Encoding::to_text() const {
 Encoding Encoding::from_text(std::string_view text) {
   constexpr std::size_t any = std::numeric_limits<std::uint32_t>::max();
   require(take_prefix(text, signature));
-  if (const std::size_t found = take_number(text, any); found != version) {
-    tools::fail<FileError>("the model file describes its columns in format ", found, ", but this program reads format ",
-                           version, "; use the version that saved it");
+  const std::size_t version = take_number(text, any);
+  if (version < 1 || version > latest_version) {
+    tools::fail<FileError>("the model file describes its columns in format ", version,
+                           ", but this program reads up to format ", latest_version, "; use the version that saved it");
   }
   Encoding encoding;
   encoding.width_ = take_number(text, any);
@@ -66,6 +72,7 @@ Encoding Encoding::from_text(std::string_view text) {
   for (auto* variables : {&encoding.inputs_, &encoding.targets_}) {
     for (std::size_t left = take_number(text, any); left > 0; --left) {
       Variable& variable = variables->emplace_back();
+      if (version > 1) variable.first_year = static_cast<int>(take_number(text, 9999));
       variable.position = take_number(text, any);
       variable.kind = static_cast<Kind>(take_number(text, static_cast<std::size_t>(Kind::text)));
       const std::size_t categories = take_number(text, any);

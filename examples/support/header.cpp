@@ -23,14 +23,17 @@ class Survey {
       : records_(&records), size_(std::min(records.size(), sampled_records)), width_(records.usual_width()) {
     for (std::size_t c = 0; c < width_; ++c) {
       std::size_t values = 0;
+      std::size_t numbers = 0;
       std::size_t words = 0;
       for (std::size_t r = 0; r < size_; ++r) {
         if (records.width(r) < width_) continue;
         const Cell cell = parse_cell(records.cell(r, c));
         values += cell.is_value() ? 1U : 0U;
+        numbers += cell.kind == Kind::number ? 1U : 0U;
         words += cell.kind == Kind::text ? 1U : 0U;
       }
       if (values > 0 && 4 * values >= words) numeric_.push_back(c);
+      holds_numbers_.push_back(2 * numbers >= values);
     }
   }
 
@@ -38,11 +41,11 @@ class Survey {
   [[nodiscard]] bool all_text() const { return numeric_.empty(); }
   [[nodiscard]] bool has_value(std::size_t r) const {
     return !is_comment(*records_, r) &&
-           any_numeric(r, [](std::string_view cell) { return parse_cell(cell).is_value(); });
+           any_numeric(r, [](std::string_view, Kind kind) { return kind != Kind::text && kind != Kind::missing; });
   }
   [[nodiscard]] bool has_word(std::size_t r) const {
-    return any_numeric(r, [](std::string_view cell) {
-      return parse_cell(cell).kind == Kind::text && !is_placeholder(cell) && !looks_numeric(cell);
+    return any_numeric(r, [](std::string_view cell, Kind kind) {
+      return kind == Kind::text && !is_placeholder(cell) && !looks_numeric(cell);
     });
   }
   [[nodiscard]] bool is_data(std::size_t r) const { return has_value(r) && !has_word(r) && !is_title(r); }
@@ -83,23 +86,31 @@ class Survey {
   }
 
  private:
+  /// A date above numbers, as in a table with a column for each month, is a name and so counts as text.
   template <class Test>
   [[nodiscard]] bool any_numeric(std::size_t r, Test test) const {
-    return std::ranges::any_of(numeric_, [&](std::size_t c) { return test(records_->cell(r, c)); });
+    return std::ranges::any_of(numeric_, [&](std::size_t c) {
+      const Kind kind = parse_cell(records_->cell(r, c)).kind;
+      return test(records_->cell(r, c), kind == Kind::date && holds_numbers_[c] ? Kind::text : kind);
+    });
   }
 
   const Records* records_;
   std::size_t size_;
   std::size_t width_;
   std::vector<std::size_t> numeric_;
+  std::vector<bool> holds_numbers_;
 };
 
-bool has_likely_names(const Records& records, std::size_t r, const std::vector<std::string>& names) {
+bool has_likely_names(const Records& records, std::size_t r, const TableOptions& options) {
+  std::vector<std::string> names = options.likely_names;
+  for (std::string& name : names) name = options.normal_form(name);
   std::size_t known = 0;
   for (std::size_t c = 0; c < records.width(r); ++c) {
-    const std::string_view cell = records.cell(r, c);
+    const std::string cell = options.normal_form(records.cell(r, c));
     const auto same = [&](const std::string& name) { return same_word(name, cell); };
-    known += parse_cell(cell).kind == Kind::text && std::ranges::any_of(names, same) ? 1U : 0U;
+    const Kind kind = parse_cell(cell).kind;
+    known += (kind == Kind::text || kind == Kind::date) && std::ranges::any_of(names, same) ? 1U : 0U;
   }
   return known > 0 && records.width(r) >= records.usual_width();
 }
@@ -140,7 +151,7 @@ Header find_header(const Records& records, const TableOptions& options) {
   if (options.header == false) return {.titles = start};
 
   for (std::size_t r = start; r < first_data; ++r) {
-    if (!survey.is_title(r) && has_likely_names(records, r, options.likely_names)) return at(r);
+    if (!survey.is_title(r) && has_likely_names(records, r, options)) return at(r);
   }
   if (survey.all_text() && !options.likely_names.empty() && !options.header) return {.titles = start};
   if (const auto header = wordy_header(records, survey, first_data)) return at(*header);

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "gpstack/tools.hpp"
+#include "support/files.hpp"
 #include "support/text.hpp"
 
 namespace gpstack::examples {

@@ -81,10 +81,13 @@ bool is_one_column(std::string_view text, const Trial& best, bool decimal_comma)
 
 Records::Records(std::string_view text, char separator, std::size_t most) {
   if (most == std::numeric_limits<std::size_t>::max()) characters_.reserve(text.size());
-  bool after_blank = false;
+  std::uint32_t blanks = 0;
   for (std::uint32_t line = 1; !text.empty() && size() < most; ++line) {
-    Record record{
-        .first_cell = static_cast<std::uint32_t>(bounds_.size() - 1), .line = line, .after_blank = after_blank};
+    Record record{.first_cell = static_cast<std::uint32_t>(bounds_.size() - 1),
+                  .line = line,
+                  .blanks = blanks,
+                  .empty_rows = empty_rows_};
+    const bool quoted = text.starts_with('"');
     for (bool more = true; more;) {
       ++record.width;
       if (!take_cell(text, separator, line)) {
@@ -95,10 +98,12 @@ Records::Records(std::string_view text, char separator, std::size_t most) {
       more = !text.empty() && text.front() != '\n';
       if (!text.empty() && !(more && separator == ' ')) text.remove_prefix(1);
     }
-    after_blank = bounds_[record.first_cell] == bounds_.back();
-    if (after_blank) {
+    if (bounds_[record.first_cell] == bounds_.back()) {
+      ++blanks;
+      if (record.width > 1 || quoted) ++empty_rows_;
       bounds_.resize(record.first_cell + 1);
     } else {
+      blanks = empty_rows_ = 0;
       records_.push_back(record);
     }
   }

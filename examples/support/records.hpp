@@ -24,7 +24,12 @@ class Records {
 
   [[nodiscard]] std::size_t size() const { return records_.size(); }
   [[nodiscard]] std::size_t line(std::size_t record) const { return records_[record].line; }
-  [[nodiscard]] bool follows_blank(std::size_t record) const { return record < size() && records_[record].after_blank; }
+  [[nodiscard]] bool follows_blank(std::size_t record) const { return record < size() && blanks_before(record) > 0; }
+  /// The number of blank records just above this one.
+  [[nodiscard]] std::size_t blanks_before(std::size_t record) const { return records_[record].blanks; }
+  /// Those of them that have cells, as `,,` and `""` do, and the same below the last record.
+  [[nodiscard]] std::size_t empty_rows_before(std::size_t record) const { return records_[record].empty_rows; }
+  [[nodiscard]] std::size_t empty_rows_at_end() const { return empty_rows_; }
   /// The number of cells: all of them, up to the last that is not empty, and those that are not empty.
   [[nodiscard]] std::size_t width(std::size_t record) const { return records_[record].width; }
   [[nodiscard]] std::size_t used_width(std::size_t record) const;
@@ -45,7 +50,8 @@ class Records {
     std::uint32_t first_cell{};
     std::uint32_t width{};
     std::uint32_t line{};
-    bool after_blank{};
+    std::uint32_t blanks{};
+    std::uint32_t empty_rows{};
   };
 
   bool take_cell(std::string_view& text, char separator, std::uint32_t& line);
@@ -53,6 +59,7 @@ class Records {
   std::string characters_;
   std::vector<std::uint32_t> bounds_{0};
   std::vector<Record> records_;
+  std::uint32_t empty_rows_{};  // Since the latest record.
   std::string open_quote_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 
 #include "gpstack/tools.hpp"
@@ -10,6 +11,26 @@
 namespace gpstack::examples::svg {
 
 using tools::text;
+
+namespace {
+
+/// One byte that is not UTF-8 would make the whole picture unreadable, so each becomes the replacement character.
+std::string valid_utf8(std::string_view bytes) {
+  std::string valid;
+  while (!bytes.empty()) {
+    const auto ones = static_cast<std::size_t>(std::countl_one(static_cast<unsigned char>(bytes.front())));
+    const std::string_view one = bytes.substr(0, std::max<std::size_t>(ones, 1));
+    const auto within = [&](std::string_view low, std::string_view high) { return one >= low && one <= high; };
+    const bool sound = ones == 0 || (one.size() == ones && std::ranges::all_of(one.substr(1), is_utf8_tail) &&
+                                     (within("\u0080", "\u07FF") || within("\u0800", "\uD7FF") ||
+                                      within("\uE000", "\uFFFF") || within("\U00010000", "\U0010FFFF")));
+    valid += sound ? one : "\uFFFD";
+    bytes.remove_prefix(sound ? one.size() : 1);
+  }
+  return valid;
+}
+
+}  // namespace
 
 std::string escape(std::string_view raw) {
   const std::string valid = valid_utf8(raw);

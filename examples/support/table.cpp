@@ -6,6 +6,7 @@
 
 #include "gpstack/tools.hpp"
 #include "support/cell.hpp"
+#include "support/files.hpp"
 #include "support/header.hpp"
 #include "support/text.hpp"
 
@@ -37,8 +38,8 @@ bool repeats_header(const Records& records, std::size_t record, const std::vecto
   const auto same = [&](std::string_view cell, std::size_t c) {
     return c < header.size() ? cell == header[c] : cell.empty();
   };
-  const auto no_value_in = [](std::string_view cell, std::size_t) { return !parse_cell(cell).is_value(); };
-  return header.size() > 1 && all_cells(records, record, same) && all_cells(records, record, no_value_in);
+  const auto no_number_in = [](std::string_view cell, std::size_t) { return parse_cell(cell).kind != Kind::number; };
+  return header.size() > 1 && all_cells(records, record, same) && all_cells(records, record, no_number_in);
 }
 
 bool holds_units(const Records& records, std::size_t record) {
@@ -89,7 +90,12 @@ Table Table::parse(std::string_view bytes, std::string file_name, const TableOpt
   Table table;
   table.file_name_ = std::move(file_name);
   const std::string& file = table.file_name_;
-  std::string content = decode_text(bytes, file);
+  table.options_ = options;
+  auto [content, encoding] = text_of_file(bytes, file, options.decode);
+  if (encoding != "UTF-8") {
+    table.notes_.push_back(
+        text(file, " is read as ", encoding, "; if its letters come out wrong, give another --encoding"));
+  }
   if (content.size() >= 4'000'000'000) fail<LimitError>(file, " holds more than 4 GB of text; use a part of its rows");
   const std::optional<char> declared = take_declared_separator(content);
   const std::optional<char> given = options.separator ? options.separator : declared;
@@ -123,6 +129,7 @@ Table Table::parse(std::string_view bytes, std::string file_name, const TableOpt
 
 void Table::collect_rows(std::size_t first, const std::vector<std::string>& header) {
   if (has_header_ && first < records_.size() && holds_units(records_, first)) note_lines({first++}, "of units");
+  first_record_ = first;
   const std::size_t end = std::max(first, end_of_rows(records_, first));
   std::vector<std::size_t> others;
   for (std::size_t r = first; r < end; ++r) {
@@ -162,10 +169,10 @@ void Table::name_columns(const std::vector<std::string>& header, std::size_t wid
     if (!named && (has_header_ || columns_.empty()) && std::ranges::all_of(rows_, empty)) continue;
     const std::string wanted = named ? single_spaced(header[c]) : text("column ", columns_.size() + 1);
     std::string name = wanted;
-    while (uses.contains(name)) name = text(wanted, " (", ++uses[wanted], ")");
+    while (uses.contains(normal_form(name))) name = text(wanted, " (", ++uses[normal_form(wanted)], ")");
     if (name != wanted)
       notes_.push_back(text(file_name_, ": column ", c + 1, " repeats a name, and is called ", cited(name)));
-    uses[name] = 1;
+    uses[normal_names_.emplace_back(normal_form(name))] = 1;
     columns_.push_back(c);
     named_.push_back(named);
     names_.push_back(std::move(name));
@@ -181,12 +188,19 @@ void Table::note_lines(const std::vector<std::size_t>& records, std::string_view
                         records_.line(first), ": ", cited(records_.cell(first, column)), ")"));
 }
 
+std::size_t Table::empty_rows_before(std::size_t row) const {
+  if (row == rows()) return rows_.back() + 1 == records_.size() ? records_.empty_rows_at_end() : 0;
+  // In a single column, an empty cell is written as a blank line. Above a table with no header, that is only a margin.
+  const bool lines_count = columns() == 1 && (row > 0 || has_header_);
+  std::size_t count = 0;
+  for (std::size_t r = row == 0 ? first_record_ : rows_[row - 1] + 1; r <= rows_[row]; ++r) {
+    count += lines_count ? records_.blanks_before(r) : records_.empty_rows_before(r);
+  }
+  return count;
+}
+
 std::optional<std::size_t> Table::find(std::string_view name) const {
-  auto found = std::ranges::find(names_, name);
-  const auto alike = [&](const std::string& other) { return same_word(other, name); };
-  if (found == names_.end() && std::ranges::count_if(names_, alike) == 1) found = std::ranges::find_if(names_, alike);
-  if (found == names_.end()) return {};
-  return static_cast<std::size_t>(found - names_.begin());
+  return find_name(normal_names_, normal_form(name));
 }
 
 std::string Table::place(std::size_t row, std::size_t column) const {

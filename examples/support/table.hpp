@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "support/file_text.hpp"
 #include "support/records.hpp"
 
 namespace gpstack::examples {
@@ -19,6 +20,13 @@ struct TableOptions {
   /// Hints from an earlier file, used where this one leaves doubt.
   std::vector<std::string> likely_names{};
   bool likely_decimal_comma{};
+  /// `with_unicode` sets these. Without them a file is in UTF-8, and texts are compared byte by byte.
+  Decoder decode{};
+  std::string (*normalise)(std::string_view){};
+
+  [[nodiscard]] std::string normal_form(std::string_view text) const {
+    return normalise ? normalise(text) : std::string(text);
+  }
 };
 
 class Table {
@@ -43,7 +51,12 @@ class Table {
   /// One sentence for each thing that was passed over: titles, totals, comments.
   [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
 
-  /// The column of that name; failing that, the only one that differs from it in case alone.
+  /// How many rows of empty cells stand before `row`, or for `rows()` after the last. They are not counted in `rows()`.
+  [[nodiscard]] std::size_t empty_rows_before(std::size_t row) const;
+
+  /// The form in which names and categories are compared. Cells and names themselves stay as the file has them.
+  [[nodiscard]] std::string normal_form(std::string_view text) const { return options_.normal_form(text); }
+  /// The column of that name, in any Unicode form; failing that, the only one that differs from it in case alone.
   [[nodiscard]] std::optional<std::size_t> find(std::string_view name) const;
   /// `data.csv, line 7, column 2 ("age")`, to start a message.
   [[nodiscard]] std::string place(std::size_t row, std::size_t column) const;
@@ -56,10 +69,13 @@ class Table {
   void note_lines(const std::vector<std::size_t>& records, std::string_view what);
 
   std::string file_name_;
+  TableOptions options_;
   Records records_;
+  std::size_t first_record_{};  // The first below the titles, the header and the units.
   std::vector<std::uint32_t> rows_;
   std::vector<std::size_t> columns_;
   std::vector<std::string> names_;
+  std::vector<std::string> normal_names_;
   std::vector<bool> named_;
   std::vector<std::string> notes_;
   char separator_{};

@@ -1,24 +1,12 @@
-// Bytes to UTF-8, files in and out, and the few string tools that the rest needs. No locale is consulted.
+// The few string tools that the rest needs. No locale is consulted.
 #pragma once
 
-#include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
 namespace gpstack::examples {
-
-/// The bytes of a file or a pipe. Throws FileError.
-std::string read_file(const std::filesystem::path& path);
-
-/// Throws FileError unless every byte was written.
-void write_file(const std::filesystem::path& path, std::string_view bytes);
-
-/// A text file in UTF-8, UTF-16, UTF-32 or Windows-1252 as UTF-8 with "\n" line ends. Binary files are refused.
-std::string decode_text(std::string_view bytes, std::string_view file_name);
-
-/// Valid UTF-8: a byte that belongs to no sequence is read as Windows-1252.
-std::string valid_utf8(std::string_view bytes);
 
 /// Without blanks at either end, including no-break and zero-width spaces.
 std::string_view trim(std::string_view text);
@@ -29,6 +17,9 @@ std::string single_spaced(std::string_view text);
 /// Equal but for the case of ASCII letters.
 bool same_word(std::string_view a, std::string_view b);
 bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words);
+
+/// The place of `name` in `names`; failing that, of the only one that differs from it in case alone.
+std::optional<std::size_t> find_name(std::span<const std::string> names, std::string_view name);
 
 /// Removes `prefix` or `suffix` if it is there.
 bool take_prefix(std::string_view& text, std::string_view prefix);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "gpstack/tools.hpp"
 #include "support/text.hpp"
 
 namespace gpstack::examples {
@@ -21,33 +22,10 @@ std::string output_cell(const OutputColumn& column, std::size_t i) {
   return csv_cell(column.labels[static_cast<std::size_t>(value)]);
 }
 
-std::string json_string(std::string_view raw) {
-  constexpr std::string_view hex = "0123456789abcdef";
-  std::string out = "\"";
-  for (const char c : valid_utf8(raw)) {
-    if (is_control(c)) {
-      out += text("\\u00", hex[static_cast<std::size_t>(c) / 16], hex[static_cast<std::size_t>(c) % 16]);
-    } else {
-      if (c == '"' || c == '\\') out += '\\';
-      out += c;
-    }
-  }
-  return out + '"';
-}
-
-std::string json_number(double value) { return std::isfinite(value) ? text(value) : "null"; }
-
-template <class Item, class Write>
-std::string json_array(const std::vector<Item>& items, Write write) {
-  std::string out;
-  for (const Item& item : items) out += text(out.empty() ? "" : ", ", write(item));
-  return text('[', out, ']');
-}
-
 }  // namespace
 
 std::string csv_cell(std::string_view raw) {
-  std::string cell = valid_utf8(raw);
+  std::string cell(raw);
   const bool formula = trim(cell).find_first_of("=+-@") == 0 || cell.find_first_of("\t\r") == 0;
   if (formula && (cell.starts_with('=') || parse_cell(cell).kind != Kind::number)) cell.insert(0, 1, '\'');
   if (cell.find_first_of(",;\t\"\r\n") == std::string::npos) return cell;
@@ -70,36 +48,21 @@ std::string predictions_csv(const Table& table, const Encoded& data, const std::
     out += csv_cell(column.name) + ',';
   }
   out.back() = '\n';
+  const std::string empty_row = std::string(table.columns() + columns.size() - 1, ',') + '\n';
+  const auto add_empty_rows_before = [&](std::size_t row) {
+    for (std::size_t left = table.empty_rows_before(row); left > 0; --left) out += empty_row;
+  };
   std::size_t next = 0;
   for (std::size_t r = 0; r < table.rows(); ++r) {
+    add_empty_rows_before(r);
     const bool predicted = next < data.rows.size() && data.rows[next] == r;
     for (std::size_t c = 0; c < table.columns(); ++c) out += csv_cell(table.cell(r, c)) + ',';
     for (const OutputColumn& column : columns) out += predicted ? output_cell(column, next) + ',' : ",";
     out.back() = '\n';
     if (predicted) ++next;
   }
+  add_empty_rows_before(table.rows());
   return out;
-}
-
-JsonObject& JsonObject::add(std::string_view key, std::string_view value) { return add_json(key, json_string(value)); }
-
-JsonObject& JsonObject::add(std::string_view key, double value) { return add_json(key, json_number(value)); }
-
-JsonObject& JsonObject::add(std::string_view key, const std::vector<double>& values) {
-  return add_json(key, json_array(values, json_number));
-}
-
-JsonObject& JsonObject::add(std::string_view key, const std::vector<std::string>& values) {
-  return add_json(key, json_array(values, json_string));
-}
-
-JsonObject& JsonObject::add(std::string_view key, const std::vector<JsonObject>& values) {
-  return add_json(key, json_array(values, [](const JsonObject& object) { return object.str(); }));
-}
-
-JsonObject& JsonObject::add_json(std::string_view key, std::string_view json) {
-  members_ += text(members_.empty() ? "" : ", ", json_string(key), ": ", json);
-  return *this;
 }
 
 }  // namespace gpstack::examples

@@ -1,11 +1,11 @@
-// The CSV and JSON writers, and the plots.
+// The CSV writer, and the plots.
 #include <filesystem>
-#include <limits>
 #include <locale>
 #include <string>
 #include <vector>
 
 #include "support/catch.hpp"
+#include "support/files.hpp"
 #include "support/matrices.hpp"
 #include "support/plot.hpp"
 #include "support/text.hpp"
@@ -45,16 +45,22 @@ TEST_CASE("predictions stay beside their rows, and text never becomes a formula"
   CHECK_THAT(message_of([&] { predictions_csv(table, data, {{"mean", {1.0}}}); }), mentions("1 value for 2 rows"));
 }
 
-TEST_CASE("JSON is escaped, and no locale changes a number", "[writers]") {
+TEST_CASE("rows of empty cells keep their places among the predictions", "[writers]") {
+  const auto written = [](const char* file) {
+    return predictions_csv(Table::parse(file, "t.csv"), {.rows = {0, 1}}, {{"m", {7, 8}}});
+  };
+  CHECK(written("a,b\n,\n1,2\n,\n\"\", \n3,4\n,\n\n") == "a,b,m\n,,\n1,2,7\n,,\n,,\n3,4,8\n,,\n");
+  CHECK(written("a\n\n1\n\n2\n\"\"\n\n") == "a,m\n,\n1,7\n,\n2,8\n,\n");
+  CHECK(written("Title,\n,\na,b\n1,2\n\n3,4\n,\nTotal,6\n") == "a,b,m\n1,2,7\n3,4,8\n");
+}
+
+TEST_CASE("no locale changes a number", "[writers]") {
   const std::locale before = std::locale::global(std::locale(std::locale::classic(), new CommaPunctuation));
-  JsonObject json;
-  json.add("a\"\\", "\n\xE9").add("rmse", 0.25).add("bad", no_value).add("rows", 3).add("ok", true);
-  json.add("list", std::vector{1.5, std::numeric_limits<double>::infinity()}).add("inner", JsonObject().add("n", 1U));
   const double read = parse_cell("0.25").any_reading();
+  const std::string written = predictions_csv(Table::parse("x\n1\n", "t.csv"), {.rows = {0}}, {{"m", {0.25}}});
   std::locale::global(before);
   CHECK(read == 0.25);
-  CHECK(json.str() == R"({"a\"\\": "\u000aé", "rmse": 0.25, "bad": null, "rows": 3, "ok": true, )"
-                      R"("list": [1.5, null], "inner": {"n": 1}})");
+  CHECK(written == "x,m\n1,0.25\n");
 }
 
 TEST_CASE("Eigen matrices come out, and Eigen expressions go in", "[plot]") {
@@ -109,7 +115,7 @@ TEST_CASE("a figure escapes text, thins crowds and keeps outliers", "[plot]") {
   figure.panel(0).scatter(crowd, crowd).line(crowd, crowd);
   figure.panel(1).heat_map({0, 1}, {0.0}, {2, 3});
   const std::string picture = figure.to_svg();
-  CHECK_THAT(picture, mentions(">&lt;script&gt;&amp; ÿ<"));
+  CHECK_THAT(picture, mentions(">&lt;script&gt;&amp; \uFFFD<"));
   CHECK(occurrences(picture, "<circle") == 2);
   CHECK(picture.size() < 20'000);
   CHECK_THAT(picture, mentions(svg::ramp(0)) && mentions(svg::ramp(1)));

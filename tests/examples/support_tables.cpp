@@ -5,6 +5,7 @@
 
 #include "gpstack/core/errors.hpp"
 #include "support/catch.hpp"
+#include "support/dates.hpp"
 #include "support/encoding.hpp"
 #include "support/text.hpp"
 
@@ -26,14 +27,6 @@ Encoded encoded(std::string_view bytes, const EncodingOptions& options = {}) {
 
 std::string refusal(std::string_view bytes, const EncodingOptions& options = {}) {
   return message_of([&] { encoded(bytes, options); });
-}
-
-std::string utf16(std::u16string_view text, bool big_endian) {
-  std::string bytes;
-  for (const char16_t unit : text) {
-    for (const bool high : {big_endian, !big_endian}) bytes += static_cast<char>(high ? unit / 256 : unit % 256);
-  }
-  return bytes;
 }
 
 }  // namespace
@@ -60,9 +53,7 @@ TEST_CASE("every way of saving a table gives the same numbers", "[csv]") {
                     "# x y\n1.5 1234.5\n# a remark\n-2 7\n",
                     ",x,y\n0,1.5,1234.5\n1,-2,7\n",
                     "x,y\n(m),[kg]\n1.5,1234.5\nx,y\n-2,7\nTotal,1241.5\n\nSource: a survey\n",
-                    "```csv\nx,y\n1.5,1234.5\n-2,7\n```\n",
-                    utf16(u"\uFEFFx\ty\r\n1.5\t1234.5\r\n-2\t7\r\n", false),
-                    utf16(u"x,y\n1.5,1234.5\n-2,7\n", true)};
+                    "```csv\nx,y\n1.5,1234.5\n-2,7\n```\n"};
   for (const std::string& file : files) {
     CAPTURE(file);
     const Encoded data = encoded(file);
@@ -72,14 +63,11 @@ TEST_CASE("every way of saving a table gives the same numbers", "[csv]") {
   }
 }
 
-TEST_CASE("names survive every encoding", "[csv]") {
-  CHECK(csv("Gr\xF6\xDF"
-            "e,\x80\n1,2\n")
-            .names() == Names{"Größe", "€"});
-  CHECK(csv(utf16(u"\uFEFF温度,😀\n1,2\n", true)).names() == Names{"温度", "😀"});
+TEST_CASE("a header gives each column a name of its own", "[csv]") {
   CHECK(csv("a,a,\"b\nc\"\n1,2,3\n").names() == Names{"a", "a (2)", "b c"});
   CHECK(csv("a, b\n1, 2\n3, 4\n").names() == Names{"a", "b"});
   CHECK(csv("a, b\n2024-01-05 12:00:00, 2\n").names() == Names{"a", "b"});
+  CHECK(csv("town,Jan-24,Feb 2024\nUlm,1,2\n").names() == Names{"town", "Jan-24", "Feb 2024"});
   CHECK(csv("# a,b\n1,2\n").names() == Names{"a", "b"});
   CHECK(csv("0,1,2\n0.5,1.5,2.5\n").rows() == 1);
   CHECK(csv("0,1,2\n1,1.5,2.5\n").rows() == 2);
@@ -176,6 +164,70 @@ TEST_CASE("dates become days and clock times hours", "[csv]") {
   }
   for (const char* text : {"May", "Sun", "1.2.3", "2024-13-01", "2024-02-29 25:00", "12:60"})
     CHECK(parse_cell(text).kind == Kind::text);
+}
+
+TEST_CASE("dates with dots have the day first unless something says otherwise", "[csv]") {
+  const EncodingOptions month_first{.conventions = {.dates = DateOrder::month_first}};
+  CHECK(encoded("x,y\n01.02.1970,1\n").x == Columns{{31}});
+  CHECK_THAT(encoded("x,y\n01.02.1970,1\n").notes.at(0), mentions("give --dates month-first"));
+  for (const char* file :
+       {"x,y\n01.02.1970,1\n", "x,y\n1. 2. 70,1\n", "x,y\n01.02.1970 00:00,1\n", "x,y\n01-02-1970,1\n"}) {
+    CAPTURE(file);
+    CHECK(encoded(file, month_first).x == Columns{{1}});
+  }
+  CHECK(encoded("x,y\n01.02.1970,1\n01.13.1970,2\n").x == Columns{{1, 12}});
+  CHECK(encoded("a,b,y\n01.02.1970,01.13.1970,1\n").x == Columns{{1}, {12}});
+  CHECK(encoded("a,b,y\n01.02.1970,01/13/1970,1\n").x == Columns{{31}, {12}});
+  CHECK_THAT(refusal("x,y\n13.01.1970,1\n", month_first), mentions("cannot be read with the month first"));
+  const Encoding saved = Encoding::from_text(Encoding::choose(csv("x,y\n01.02.1970,1\n"), month_first).to_text());
+  CHECK(saved.encode_inputs(csv("x\n01.03.1970\n")).x == Columns{{2}});
+}
+
+TEST_CASE("two-digit years keep a column together", "[csv]") {
+  const auto januaries = [](const std::vector<int>& years) {
+    Columns days(1);
+    for (const int year : years) days[0].push_back(days_since_1970(year, 1, 1));
+    return days;
+  };
+  const std::vector<std::vector<int>> cases{{1967, 1968, 1969, 1970}, {1999, 2000, 2001}, {1970, 2024},
+                                            {1950, 1975, 2000, 2020}, {1995, 2005, 2045}, {2067, 2068}};
+  for (const auto& years : cases) {
+    for (const char* start : {"1/1/", "1-Jan-", "Jan-", "January ", "Jan '", "Q1-"}) {
+      std::string file = "x,y\n";
+      for (const int year : years) file += start + std::to_string(year).substr(2) + ",1\n";
+      CAPTURE(file);
+      CHECK(encoded(file).x == januaries(years));
+    }
+  }
+  CHECK(encoded("x,y\n1/1/1930,1\n1/1/31,2\n").x == januaries({1930, 1931}));
+  CHECK_THAT(encoded("x,y\nJan-68,1\nJan-69,2\n").notes.at(0), mentions("read as 1968 to 1969"));
+  for (const char* text : {"Jan24", "Jan 24th", "Jan 5", "24-Jan", "Q5-24"}) CHECK(parse_cell(text).kind == Kind::text);
+
+  // Another file follows the training file, and a model from an earlier release keeps the years that it learned.
+  const Encoding saved = Encoding::from_text(Encoding::choose(csv("x,y\nJan-66,1\nJan-72,2\n")).to_text());
+  CHECK(saved.encode_inputs(csv("x\nJan-65\n")).x == januaries({1965}));
+  const Encoding released = Encoding::from_text("gpstack-columns 1\n2 1 2 2\n1\n0 1 0 1 x\n1\n1 0 0 1 y\n");
+  CHECK(released.encode_inputs(csv("x\n1/1/68\n1/1/69\n")).x == januaries({2068, 1969}));
+}
+
+TEST_CASE("an accountant's dash is zero beside a currency, and missing without one", "[csv]") {
+  for (const char* text : {"$-", "$ -", "$   -", "- €", "-€", "£–", "-\u00A0€"}) {
+    CAPTURE(text);
+    CHECK(parse_cell(text).any_reading() == 0);
+  }
+  for (const char* text : {"$", "($)", "-"}) CHECK(parse_cell(text).kind == Kind::text);
+  const Encoded data = encoded("x,y\n$5,1\n $-   ,2\n-,3\n");
+  CHECK(data.x == Columns{{5, 0}});
+  CHECK_THAT(data.notes.at(0), mentions("line 4") && mentions("among amounts of money is read as missing"));
+  CHECK(encoded("x,y\n5,1\n-,3\n").notes.size() == 1);
+}
+
+TEST_CASE("brackets belong to a name, or else enclose a list", "[csv]") {
+  constexpr auto file = "CO2,[CO2],[O2],y\n1,2,3,4\n";
+  CHECK(encoded(file, {.targets = {"[CO2]"}}).y == Columns{{2}});
+  CHECK(encoded(file, {.targets = {"[CO2],[O2]"}}).y == Columns{{2}, {3}});
+  CHECK(encoded(file, {.targets = {"[CO2,y]"}}).y == Columns{{1}, {4}});
+  CHECK(encoded(file, {.targets = {"[[O2],y]"}}).y == Columns{{3}, {4}});
 }
 
 TEST_CASE("rows with gaps are counted and reported", "[csv]") {

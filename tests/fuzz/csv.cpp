@@ -1,7 +1,8 @@
 // libFuzzer harness: any bytes give either a gpstack::Error or finite, aligned matrices.
 //
 //   clang++ -std=c++20 -O1 -fsanitize=fuzzer,address,undefined -I include -I examples tests/fuzz/csv.cpp
-//       examples/support/*.cpp -o fuzz_csv && ./fuzz_csv -max_total_time=600
+//       -I /usr/include/eigen3 examples/{support,unicode}/*.cpp -licui18n -licuuc -o fuzz_csv
+//   ./fuzz_csv -max_total_time=600
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
@@ -10,8 +11,8 @@
 
 #include "gpstack/core/errors.hpp"
 #include "support/encoding.hpp"
-#include "support/text.hpp"
 #include "support/writers.hpp"
+#include "unicode/unicode.hpp"
 
 namespace {
 
@@ -26,7 +27,7 @@ void allow_errors(const Call& call) {
   try {
     call();
   } catch (const gpstack::Error& error) {
-    insist(valid_utf8(error.what()) == error.what());
+    with_unicode({}, "UTF-8").decode(error.what(), "a message");  // This throws unless the message is valid UTF-8.
   }
 }
 
@@ -46,7 +47,7 @@ void check(const Table& table, const Encoding& encoding, const Encoded& data) {
 /// The bytes before a form feed are the training file, and those after it the file to predict.
 void train_and_predict(std::string_view bytes, bool classes) {
   const std::size_t cut = std::min(bytes.find('\f'), bytes.size());
-  const Table table = Table::parse(bytes.substr(0, cut), "train.csv");
+  const Table table = Table::parse(bytes.substr(0, cut), "train.csv", with_unicode());
   const Encoding encoding = Encoding::choose(table, {.classes = classes});
   try {  // What was chosen from a table must apply to it, before and after saving.
     const Encoded data = encoding.encode(table);
@@ -56,8 +57,8 @@ void train_and_predict(std::string_view bytes, bool classes) {
   } catch (const gpstack::Error&) {
     std::abort();
   }
-  const Table other =
-      Table::parse(bytes.substr(std::min(cut + 1, bytes.size())), "new.csv", {.likely_names = table.names()});
+  const Table other = Table::parse(bytes.substr(std::min(cut + 1, bytes.size())), "new.csv",
+                                   with_unicode({.likely_names = table.names()}));
   check(other, encoding, encoding.encode_inputs(other));
 }
 

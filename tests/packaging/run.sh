@@ -62,6 +62,15 @@ way_moved_install() {
   consume moved -DFROM="$work/moved install" -DCMAKE_PREFIX_PATH="$work/moved install"
 }
 
+# With the examples on and nothing built, the headers still install, whether or not there is an ICU for fit_csv.
+way_unbuilt_install() {
+  for hidden in OFF ON; do
+    cmake -S "$root" -B "unbuilt-$hidden" -DGPSTACK_TESTS=OFF -DCMAKE_DISABLE_FIND_PACKAGE_ICU=$hidden
+    cmake --install "unbuilt-$hidden" --prefix "$work/headers-$hidden"
+    [[ -f headers-$hidden/include/gpstack/gpstack.hpp && ! -e headers-$hidden/bin/fit_csv ]]
+  done
+}
+
 way_cpack_compiled() {
   configure_gpstack
   cpack --config gpstack-build/CPackConfig.cmake -B archive
@@ -96,8 +105,8 @@ way_vcpkg_manifest() {
     -DCMAKE_TOOLCHAIN_FILE="$VCPKG_ROOT/scripts/buildsystems/vcpkg.cmake"
 }
 
-(($#)) || set -- include include_openmp moved_install cpack_compiled add_subdirectory fetch_content \
-  vcpkg_classic vcpkg_manifest
+(($#)) || set -- include include_openmp moved_install unbuilt_install cpack_compiled add_subdirectory \
+  fetch_content vcpkg_classic vcpkg_manifest
 failed=0
 set +e  # not `way || ...`, which would switch off -e inside the way too
 for way in "$@"; do

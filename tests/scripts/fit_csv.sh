@@ -232,6 +232,55 @@ refused 1 --dates days.csv
 run 0 days.csv --dates day-first --separator comma --header --decimal point --holdout 0
 has out 'scores are on the training rows'
 
+table day,y 10 'print "01.0" (1 + i % 9) ".2024", i' >dotted.csv
+run 0 dotted.csv --steps 0
+has out 'is read with the day first'
+run 0 dotted.csv --steps 0 --dates month-first
+lacks out 'is read with'
+printf 'a\361o,y\n1,2\n2,3\n3,5\n' >spanish.csv
+run 0 spanish.csv --json --steps 0
+has out '"inputs": ["año"]'
+has err 'spanish.csv is read as windows-1252'
+run 0 spanish.csv --json --steps 0 --encoding latin2
+has out '"inputs": ["ańo"]'
+refused 1 'line 1: bytes that are not UTF-8' spanish.csv --encoding utf-8
+refused 2 '--encoding is "klingon"' spanish.csv --encoding klingon
+table 'CO2,[CO2],[O2],[n]' 20 'print a, b, e, i % 2' >'gases[1]'
+run 0 'gases[1]' --target '[CO2]' --inputs '[O2]' '[n]' --categorical='[n]' --json --steps 0
+has out '"features": ["[O2]", "[n]=0", "[n]=1"], "targets": ["[CO2]"]'
+printf 'a,b\n1,1\n,\n2,2\n' >gap.csv
+run 0 --load sine.npz --predict gap.csv
+[ "$(sed -n 3p out)" = ,,,,,, ] || fail "the empty row is gone"
+
+# JSON escapes a user's text, and a file's name need not be UTF-8.
+table '\"a \"\"b\"\", c\\\",y' 20 'print a, e' >$'caf\351.csv'
+run 0 $'caf\351.csv' --test $'caf\351.csv' --json --steps 0
+one_object
+has out '"inputs": ["a \"b\", c\\"]'
+has out $'"scored_on": "caf\357\277\275.csv"'
+has out '"skipped_rows": 0,'
+
+# An output that cannot be written in full leaves the old file. One that can keeps its link and its permissions.
+for flag in --output --plot --save; do
+  echo old >kept.svg
+  arguments="$flag, with files limited to 4 KB"
+  (ulimit -f 4 && "$program" sine.csv --test test.csv --steps 0 --predict test.csv $flag kept.svg 2>err >/dev/null) && fail "exit code 0"
+  has err 'nothing there was changed'
+  [ "$(cat kept.svg)" = old ] || fail "the old file is lost"
+  [ -z "$(find . -name '*.tmp')" ] || fail "a temporary file is left"
+done
+run 0 --load sine.npz --predict new.csv
+cp out printed.csv
+echo old >private.csv
+chmod 600 private.csv
+ln -s private.csv link.csv
+run 0 --load sine.npz --predict new.csv --output link.csv
+same private.csv printed.csv
+[ -L link.csv ] && [ -n "$(find private.csv -perm 600)" ] || fail "the link or the permissions are lost"
+run 0 --load sine.npz --predict new.csv --output >(cat >piped.csv)
+wait $!
+same piped.csv printed.csv
+
 # Ctrl-C keeps a checkpoint, and resuming it gives the bits of a fit that ran through.
 long=(--steps 3000 --batch 32 --holdout 0)
 arguments='(interrupted)'
