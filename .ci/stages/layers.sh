@@ -2,11 +2,13 @@
 # Includes run one way. A folder may include itself, the folders after its arrow, and whatever those may include. So
 # siblings, such as two solvers, cannot see each other. docs/architecture.md draws this table.
 order='
-  entry                 -> io mpi
+  entry                 -> io mpi automatic
+  automatic             -> text
   mpi                   -> inference/variational
   io                    -> text
   text                  -> models
-  models                -> predict inference/evidence inference/latent inference/neighbours inference/series
+  models                -> predict inference/encoded inference/latent inference/neighbours inference/series
+  inference/encoded     -> inference/variational
   inference/latent      -> inference/variational
   inference/variational -> inference/evidence
   inference/evidence    -> inference/diagnosis

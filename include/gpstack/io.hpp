@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "gpstack/gpstack.hpp"
+#include "gpstack/io/encoded.hpp"
 #include "gpstack/io/file_info.hpp"
 #include "gpstack/io/layered.hpp"
 #include "gpstack/io/regression.hpp"
@@ -18,10 +19,48 @@
 namespace gpstack {
 namespace detail {
 
+/// A model with no data, of the parts that a file names.
+template <Precision T>
+PlainInference receiver_in(const FileInfo& info) {
+  Head head = head_named(info.mean, info.likelihood);
+  std::vector<LayerParts> layers;
+  layers.reserve(info.kernels.size());
+  for (const std::string& kernel : info.kernels) {
+    layers.emplace_back(KernelParser<>(kernel).parse(), LayerOptions{}, &kernel != &info.kernels.back());
+  }
+  if (auto solver = solver_named<T>(info.model)) return regression_of(layers.front().kernel, head, solver);
+  LayeredSpec spec(std::move(layers), std::move(head), layer_arithmetic<T>());
+  if (info.model == "latent") spec.embedding = Embedding{};
+  return Variational(std::move(spec));
+}
+template <std::same_as<FileInfo> Info>
+PlainInference receiver_for(const Info& info) {
+  return info.precision == "float" ? receiver_in<float>(info) : receiver_in<double>(info);
+}
+
+inline void write_inference(const Encoded& model, const SectionWriter& out) {
+  std::visit([&](const auto& inner) { write_inference(inner, out); }, model.inner());
+  write_encoding(model.encoding(), out.enter("encoding"));
+  write_choice(model.choice(), out.enter("choice"));
+}
+/// The inner model's types come from the file.
+template <std::same_as<Encoded> E>
+Encoded read_inference(E receiver, const SectionReader& in) {
+  const FileInfo info = read_parts(in);
+  if (!info.automatic || info.model == "latent")
+    fail<FileError>("the file does not match the model: no AutoGP saved it; open it with load_model");
+  PlainInference inner =
+      std::visit([&](const auto& blank) -> PlainInference { return read_inference(blank, in); }, receiver_for(info));
+  Encoding encoding = read_encoding(in.enter("encoding"), inference_of(inner).inputs());
+  receiver.adopt(std::move(encoding), std::move(inner), read_choice(in.enter("choice")));
+  return receiver;
+}
+
 inline void write_inference(const AnyInference& model, const SectionWriter& out) {
   std::visit([&](const auto& held) { write_inference(held, out); }, model);
 }
-inline AnyInference read_inference(const AnyInference& receiver, const SectionReader& in) {
+template <std::same_as<AnyInference> Any>
+AnyInference read_inference(const Any& receiver, const SectionReader& in) {
   return std::visit([&](const auto& held) -> AnyInference { return read_inference(held, in); }, receiver);
 }
 
@@ -77,21 +116,6 @@ void load_archive(M& model, const Archive& archive, std::string_view place = {})
   Access::held(model) = loaded;
 }
 
-/// A model with no data, of the parts that a file names.
-template <Precision T>
-AnyInference receiver_for(const FileInfo& info) {
-  Head head = head_named(info.mean, info.likelihood);
-  std::vector<LayerParts> layers;
-  layers.reserve(info.kernels.size());
-  for (const std::string& kernel : info.kernels) {
-    layers.emplace_back(KernelParser<>(kernel).parse(), LayerOptions{}, &kernel != &info.kernels.back());
-  }
-  if (auto solver = solver_named<T>(info.model)) return regression_of(layers.front().kernel, head, solver);
-  LayeredSpec spec(std::move(layers), std::move(head), layer_arithmetic<T>());
-  if (info.model == "latent") spec.embedding = Embedding{};
-  return Variational(std::move(spec));
-}
-
 /// Builds an empty model of the parts that the archive names, and loads the archive into it. It is a template so that
 /// only a program that calls it compiles every built-in part.
 template <std::same_as<Archive> A>
@@ -99,7 +123,9 @@ AnyModel model_in(const A& archive, std::string_view place = {}) {
   const FileInfo info = describe_archive(archive, place);
   const auto blank = [&] {
     try {
-      return AnyModel(info.precision == "float" ? receiver_for<float>(info) : receiver_for<double>(info));
+      const PlainInference plain = receiver_for(info);
+      if (info.automatic) return AnyModel(Encoded(plain));
+      return std::visit([](const auto& held) { return AnyModel(held); }, plain);
     } catch (const InputError& error) {
       fail<FileError>("the file's parts are not all built in, so construct its model and call load: ",
                       without_prefix(error.what()), place);

@@ -6,6 +6,7 @@
 #include <new>
 #include <thread>
 
+#include "gpstack/automatic/columns.hpp"
 #include "models/deployment.hpp"
 #include "support/catch.hpp"
 
@@ -94,6 +95,20 @@ TEST_CASE("no call of a Predictor allocates") {
     assigned = copy;
     CHECK(allocations_of(assigned, outputs) == 0);
   }
+}
+
+TEST_CASE("a Predictor behind an encoding does not allocate, even for a missing cell") {
+  const detail::Data rows{inputs(40, 1), inputs(40, 2).col(0)};
+  const detail::Encoding encoding = detail::encoding_of(detail::Table(rows, {}), true, 1);
+  ExactGP gp{Matern52{}, LinearMean{}, Gaussian{}};
+  gp.condition(encoding(rows.x), rows.y);
+  detail::Encoded held(detail::Access::held(gp));
+  held.adopt(encoding, detail::Access::held(gp), {});
+  Predictor predictor{AnyModel(held)};
+  CHECK(allocations_of(predictor, 1) == 0);
+  const Matrix row(1, 1);
+  Prediction prediction{row, row, row, row};
+  CHECK(allocations_in([&] { predictor.predict(Eigen::Vector3d(0.5, NAN, NAN), prediction); }) == 0);
 }
 
 /// Fails each allocation of `change` in turn. The error must arrive and leave the model as it was.

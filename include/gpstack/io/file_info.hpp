@@ -33,6 +33,8 @@ struct FileInfo {
   /// Whether it holds a stopped fit.
   bool checkpoint{};
   Metadata metadata{};
+  /// Whether an `AutoGP` chose the model. The kernels then read the encoded columns.
+  bool automatic{};
 };
 
 namespace detail {
@@ -60,7 +62,8 @@ inline std::vector<std::string> layer_kernels(const SectionReader& in) {
   return kernels;
 }
 
-inline FileInfo read_info(const Archive& archive, const SectionReader& in) {
+/// All but the metadata.
+inline FileInfo read_parts(const SectionReader& in) {
   if (!in.has("format_version")) {
     fail<FileError>("this is not a gpstack model file: the array 'format_version' is missing; write it with save");
   }
@@ -83,6 +86,12 @@ inline FileInfo read_info(const Archive& archive, const SectionReader& in) {
     in.refuse("precision", "holds ", excerpt(info.precision), ", but must be double or float");
   }
   info.checkpoint = in.has("checkpoint.key");
+  info.automatic = in.has("encoding.columns");
+  return info;
+}
+
+inline FileInfo read_info(const Archive& archive, const SectionReader& in) {
+  FileInfo info = read_parts(in);
   for (const std::string& name : archive.names()) {
     if (name.starts_with(metadata_prefix)) info.metadata[name.substr(metadata_prefix.size())] = in.string(name);
   }

@@ -86,7 +86,7 @@ inline void write_inference(const Regression& held, const SectionWriter& out) {
 }
 
 /// The position of an array's text among `names`, or 0 if there is no such array.
-inline std::ptrdiff_t read_choice(const SectionReader& in, std::string_view array,
+inline std::ptrdiff_t read_option(const SectionReader& in, std::string_view array,
                                   std::span<const std::string_view> names) {
   if (!in.has(array)) return 0;
   const auto found = std::ranges::find(names, in.string(array));
@@ -110,8 +110,8 @@ inline std::shared_ptr<const Solver> read_solver(const Solver& like, const Secti
 /// Of `receiver`, only the types of the parts and the precision are used.
 inline Regression read_inference(const Regression& receiver, const SectionReader& in) {
   const RegressionSpec& types = receiver.spec();
-  const ExactOptions options{static_cast<Outputs>(read_choice(in, "outputs", output_names)),
-                             static_cast<Approximation>(read_choice(in, "approximation", approximation_names))};
+  const ExactOptions options{static_cast<Outputs>(read_option(in, "outputs", output_names)),
+                             static_cast<Approximation>(read_option(in, "approximation", approximation_names))};
   if (options.outputs == Outputs::correlated && !types.solver->is_dense())
     in.refuse("outputs", "holds 'correlated', which only an exact model takes");
   const RegressionSpec blank(types.correlated() != nullptr ? types.correlated()->base() : types.kernel, types.head,

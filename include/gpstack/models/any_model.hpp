@@ -7,6 +7,7 @@
 #include <utility>
 #include <variant>
 
+#include "gpstack/inference/encoded/encoded.hpp"
 #include "gpstack/models/deep_gp.hpp"
 #include "gpstack/models/exact_gp.hpp"
 #include "gpstack/models/latent_gp.hpp"
@@ -14,7 +15,7 @@
 namespace gpstack {
 
 namespace detail {
-using AnyInference = std::variant<Regression, Variational>;
+using AnyInference = std::variant<Regression, Variational, Encoded>;
 }
 
 /// Holds a copy of any model, and answers the verbs of `Model`. A verb that its kind or its likelihood lacks, which for
@@ -34,7 +35,16 @@ class AnyModel : public Model<detail::AnyLikelihood> {
   FitReport fit(const X& x, const Y& y, const FitOptions& options = {}) {
     if (auto* const regression = std::get_if<detail::Regression>(&held_))
       return regression->fit(data_of(x, y), options);
-    return detail::fit_in_place<detail::AnyLikelihood>(as<detail::Variational>("fit(X, y)", "deep"), x, y, options);
+    auto* const encoded = std::get_if<detail::Encoded>(&held_);
+    if (encoded == nullptr)
+      return detail::fit_in_place<detail::AnyLikelihood>(as<detail::Variational>("fit(X, y)", "deep"), x, y, options);
+    if (encoded->chooser()) return encoded->choose(detail::checked_data(x, y, true, true), options);
+    const detail::Data rows = own_rows("fit", x, y);
+    FitReport report;
+    encoded->update([&](detail::PlainInference& inner) {
+      report = std::visit([&](auto& held) { return held.fit(rows, options); }, inner);
+    });
+    return report;
   }
   /// For a latent model.
   template <Dense Y>
@@ -45,21 +55,29 @@ class AnyModel : public Model<detail::AnyLikelihood> {
   /// These are for a model that keeps its rows.
   template <Dense X, Targets Y>
   FitReport condition(const X& x, const Y& y) {
-    return as<detail::Regression>("condition", "exact, series or neighbours").condition(data_of(x, y));
+    FitReport report;
+    change_rows("condition", [&](detail::Regression& held) { report = held.condition(own_rows("condition", x, y)); });
+    return report;
   }
   template <Dense X, Targets Y>
   void add(const X& x, const Y& y) {
-    as<detail::Regression>("add", "exact, series or neighbours").add(data_of(x, y));
+    change_rows("add", [&](detail::Regression& held) { held.add(own_rows("add", x, y)); });
   }
-  void remove(Index row) { as<detail::Regression>("remove", "exact, series or neighbours").remove(row); }
+  void remove(Index row) {
+    change_rows("remove", [&](detail::Regression& held) { held.remove(row); });
+  }
 
   /// As in `LayeredModel`. A model without layers has one path, whatever is asked for.
   Index draws() const {
-    const auto* const layered = std::get_if<detail::Variational>(&held_);
+    const auto* const encoded = std::get_if<detail::Encoded>(&held_);
+    const auto* const layered = encoded != nullptr ? std::get_if<detail::Variational>(&encoded->inner())
+                                                   : std::get_if<detail::Variational>(&held_);
     return layered != nullptr ? layered->spec().draw_count : 1;
   }
   void set_draws(Index count) {
-    if (auto* const layered = std::get_if<detail::Variational>(&held_)) layered->set_draws(count);
+    change_plain([&](auto& model) {
+      if (auto* const layered = std::get_if<detail::Variational>(&model)) layered->set_draws(count);
+    });
   }
 
  private:
@@ -71,11 +89,34 @@ class AnyModel : public Model<detail::AnyLikelihood> {
   detail::Inference& inference() override {
     return std::visit([](auto& held) -> detail::Inference& { return held; }, held_);
   }
+  [[noreturn]] void refuse(std::string_view verb, std::string_view wanted) const {
+    detail::fail(verb, " is not a verb of this model, which is ", kind(), "; it needs one that is ", wanted);
+  }
   template <class Held>
   Held& as(std::string_view verb, std::string_view wanted) {
-    if (!std::holds_alternative<Held>(held_) || (kind() == "latent") != (wanted == "latent"))
-      detail::fail(verb, " is not a verb of this model, which is ", kind(), "; it needs one that is ", wanted);
+    if (!std::holds_alternative<Held>(held_) || (kind() == "latent") != (wanted == "latent")) refuse(verb, wanted);
     return std::get<Held>(held_);
+  }
+
+  /// Calls `verb` with the variant that holds the model proper, which is behind the encoding if there is one.
+  template <class Verb>
+  void change_plain(const Verb& verb) {
+    auto* const encoded = std::get_if<detail::Encoded>(&held_);
+    encoded != nullptr ? encoded->update(verb) : verb(held_);
+  }
+  template <class Verb>
+  void change_rows(std::string_view name, const Verb& verb) {
+    change_plain([&](auto& model) {
+      auto* const regression = std::get_if<detail::Regression>(&model);
+      regression != nullptr ? verb(*regression) : refuse(name, "exact, series or neighbours");
+    });
+  }
+  /// The rows as the model proper takes them.
+  template <Dense X, Targets Y>
+  detail::Data own_rows(std::string_view verb, const X& x, const Y& y) const {
+    const auto* const encoded = std::get_if<detail::Encoded>(&held_);
+    if (encoded == nullptr) return data_of(x, y);
+    return encoded->encoded(detail::data_for<detail::AnyLikelihood>(ready(verb).head, x, y));
   }
 
   detail::AnyInference held_;

@@ -68,7 +68,7 @@ void check_takes(const Head& head) {
 template <LikelihoodOrAny L, Dense X, Targets Y>
 Data data_for(const Head& head, const X& x, const Y& y) {
   check_takes<L, Y>(head);
-  return checked_data(x, y, head.takes_gaps);
+  return checked_data(x, y, head.takes_gaps, head.takes_missing_inputs);
 }
 
 /// A deep fit makes no copy of an X that is a `Matrix` already.
@@ -82,7 +82,7 @@ FitReport fit_in_place(Layered& model, const X& x, const Y& y, const FitOptions&
 
 }  // namespace detail
 
-/// The base of `ExactGP`, `DeepGP`, `LatentGP` and `AnyModel`. X has a row for each point.
+/// The base of every model. X has a row for each point.
 ///
 /// Any number of threads may call const members at once. A call that throws leaves the model as it was. A copy is cheap
 /// and independent: it shares what is fitted until either changes.
@@ -116,7 +116,7 @@ class Model {
   template <Dense X, Targets Y>
   Matrix log_density(const X& x, const Y& y) const {
     const detail::Posterior& posterior = ready("log_density");
-    return detail::log_density(posterior, data_of(x, y), posterior.draws);
+    return detail::log_density(posterior, detail::data_for<L>(posterior.head, x, y), posterior.draws);
   }
 
   /// The central interval that holds y with this probability.
@@ -140,7 +140,8 @@ class Model {
   /// P(Y ≤ y | x)
   template <Dense X, Targets Y>
   Matrix cdf(const X& x, const Y& y) const {
-    return detail::cdf(with_cdf("cdf"), data_of(x, y));
+    const detail::Posterior& posterior = with_cdf("cdf");
+    return detail::cdf(posterior, detail::data_for<L>(posterior.head, x, y));
   }
 
   /// Joint draws of f at the rows of X, each rows × latents.
@@ -186,7 +187,7 @@ class Model {
   /// Whether it can predict.
   bool is_ready() const { return inference().posterior() != nullptr; }
   /// Columns of X, of y, and of a prediction; 0 until the model is ready.
-  Index inputs() const { return spec().head.inputs(); }
+  Index inputs() const { return inference().inputs(); }
   Index targets() const { return spec().head.targets(); }
   Index outputs() const { return spec().head.outputs(); }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <limits>
 #include <memory>
 #include <optional>
 
@@ -78,7 +79,7 @@ class Predictor {
     }
     // An expression such as A * x has no entries until it is assigned. A product is written straight into place.
     Eigen::Map<Matrix>(x_.data(), x.rows(), x.cols()).noalias() = x.derived().matrix().template cast<double>();
-    detail::check_finite(view(x_), "x");
+    detail::check_finite(view(x_), "x", head().takes_missing_inputs);
   }
 
   /// A heavy-tailed likelihood may have an infinite variance, so only NaN is an error.
@@ -95,6 +96,11 @@ class Predictor {
     mean_here(mean);
     predict_here(spare_);
     gradient_here(spare_, slopes);
+    if (head().takes_missing_inputs) {
+      view(x_).fill(std::numeric_limits<double>::quiet_NaN());
+      mean_here(mean);
+      predict_here(spare_);
+    }
     scratch_.tape().reserve_headroom();
   }
 

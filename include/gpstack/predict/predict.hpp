@@ -41,7 +41,8 @@ inline void check_known_noise(const Head& head, const Matrix& x, const Matrix& k
   if (known_noise.rows() + known_noise.cols() == 0) return;
   if (!head.likelihood->traits().takes_known_noise)
     fail("known noise needs a likelihood with Gaussian noise, but this one is ", head.likelihood->describe());
-  checked_data(x, Observed{Matrix(Matrix::Zero(x.rows(), head.targets())), known_noise});
+  checked_data(x, Observed{Matrix(Matrix::Zero(x.rows(), head.targets())), known_noise}, false,
+               head.takes_missing_inputs);
 }
 
 inline void check_probability(double value, std::string_view name) {
@@ -76,7 +77,7 @@ Interval interval(const Posterior& posterior, const Matrix& x, double level, con
 template <class = void>
 Matrix latent_covariance(const Posterior& posterior, const Matrix& x, Index latent) {
   const Head& head = posterior.head;
-  check_inputs(view(x), head.inputs());
+  head.check_inputs(view(x));
   if (latent < 0 || latent >= head.latents()) {
     fail("covariance_f: output ", latent, " does not exist; the outputs are 0 to ", head.latents() - 1);
   }
@@ -91,7 +92,7 @@ Matrix latent_covariance(const Posterior& posterior, const Matrix& x, Index late
 template <class = void>
 std::vector<std::vector<Matrix>> sample_layers(const Posterior& posterior, const Matrix& x,
                                                const SampleOptions& options) {
-  check_inputs(view(x), posterior.head.inputs());
+  posterior.head.check_inputs(view(x));
   if (options.count < 0) fail("sample_f: count is ", options.count, "; give 0 or more");
   const Index columns = posterior.hidden_width() + posterior.head.latents();
   check_memory(product_of(8, options.count, x.rows() + 16, columns),

@@ -45,12 +45,12 @@ inline void check_finite(View<const double> values, std::string_view name, bool 
 }
 
 /// Inputs for a model that has `columns` of them.
-inline void check_inputs(View<const double> x, Index columns) {
+inline void check_inputs(View<const double> x, Index columns, bool nan_is_missing = false) {
   if (x.cols != columns) {
     fail("X is ", x.rows, " x ", x.cols, ", but the model has ", columns, " input column", columns == 1 ? "" : "s",
          x.rows == columns ? "; points go in rows, so transpose X" : "; give the columns that it was fitted on");
   }
-  check_finite(x, "X");
+  check_finite(x, "X", nan_is_missing);
 }
 
 inline Index observed_count(View<const double> column) {
@@ -76,8 +76,9 @@ struct RowsView {
   std::uint64_t key() const { return key_of(fingerprint(x), fingerprint(y), fingerprint(known_noise)); }
   Data subset(const std::vector<Index>& chosen) const;
 
-  /// Rows are counted from `first_row` in messages. With `gaps`, NaN in y is a value that was not measured.
-  void check(Index first_row = 0, bool gaps = false) const {
+  /// Rows are counted from `first_row` in messages. With `gaps`, NaN in y is a value that was not measured, and
+  /// with `missing_inputs` so is NaN in x.
+  void check(Index first_row = 0, bool gaps = false, bool missing_inputs = false) const {
     if (x.rows() != y.rows()) {
       fail("X has ", x.rows(), " rows, but y has ", y.rows(),
            x.cols() == y.rows()   ? "; points go in rows, so transpose X"
@@ -86,7 +87,7 @@ struct RowsView {
     }
     if (x.cols() == 0) fail("X has no columns; give at least one input");
     if (y.cols() == 0) fail("y has no columns; give at least one target");
-    check_finite(view(x), "X", false, first_row);
+    check_finite(view(x), "X", missing_inputs, first_row);
     for (Index i = 0; i < y.size() && !gaps && y.cols() > 1; ++i) {
       if (!std::isnan(y(i))) continue;
       fail("y has nan at row ", first_row + i % rows(), ", column ", i / rows(),
@@ -141,7 +142,7 @@ inline Data RowsView::subset(const std::vector<Index>& chosen) const {
 
 /// Data with no x, checked beside this one.
 template <Targets Y>
-Data checked_targets(const Matrix& x, const Y& targets, bool gaps) {
+Data checked_targets(const Matrix& x, const Y& targets, bool gaps, bool missing_inputs = false) {
   Data data;
   if constexpr (std::same_as<Y, Observed>) {
     const auto& [y, noise] = targets;
@@ -155,14 +156,14 @@ Data checked_targets(const Matrix& x, const Y& targets, bool gaps) {
   } else {
     data.y = to_matrix(targets);
   }
-  RowsView{x, data.y, data.known_noise}.check(0, gaps);
+  RowsView{x, data.y, data.known_noise}.check(0, gaps, missing_inputs);
   return data;
 }
 
 template <Dense X, Targets Y>
-Data checked_data(const X& x, const Y& targets, bool gaps = false) {
+Data checked_data(const X& x, const Y& targets, bool gaps = false, bool missing_inputs = false) {
   Matrix inputs = to_matrix(x);
-  Data data = checked_targets(inputs, targets, gaps);
+  Data data = checked_targets(inputs, targets, gaps, missing_inputs);
   data.x = std::move(inputs);
   return data;
 }

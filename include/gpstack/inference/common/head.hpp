@@ -56,6 +56,8 @@ struct Head {
   /// part in the fit, and is predicted with this share of its deviations.
   Parameter idle{};
   static constexpr double idle_share = 1e-6;
+  /// Whether NaN in X is a missing cell.
+  bool takes_missing_inputs{};
 
   Index inputs() const { return input_scales.centre.size(); }
   Index targets() const { return target_scales.centre.size(); }
@@ -174,6 +176,7 @@ struct Head {
             known_noise};
   }
 
+  void check_inputs(View<const double> x) const { detail::check_inputs(x, inputs(), takes_missing_inputs); }
   /// Throws unless y has the model's number of columns, and values that the likelihood can take.
   void check_targets(const Matrix& y, Index first_row = 0) const {
     if (y.cols() != targets()) fail("y has ", y.cols(), " columns, but the model was fitted on ", targets());

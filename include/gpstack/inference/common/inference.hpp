@@ -21,6 +21,8 @@ class Inference {
   virtual const Spec& spec() const = 0;
   /// Returns the posterior, or null until there is data.
   virtual std::shared_ptr<const Posterior> posterior() const = 0;
+  /// Returns the number of columns of X.
+  virtual Index inputs() const { return spec().head.inputs(); }
   /// Applies `change` to a copy of the spec, checks it, brings the posterior up to date and forgets a paused fit.
   virtual void edit(FunctionRef<void(Spec&)> change) = 0;
 

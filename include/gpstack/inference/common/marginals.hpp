@@ -16,7 +16,7 @@ inline void check_result_memory(Index rows, Index columns) {
 /// Calls `use` with each block of rows and the marginals of its latents.
 inline void for_each_block(const Posterior& posterior, const Matrix& x, const Query& query,
                            FunctionRef<void(Range, MarginalViews, Scratch&)> use) {
-  check_inputs(view(x), posterior.head.inputs());
+  posterior.head.check_inputs(view(x));
   const Index step = posterior.block_rows(query);
   const double operations = product_of(x.rows(), posterior.operations_per_row(query));
   Workers().run(divide_up(x.rows(), step), operations, [&](Index block, Scratch& scratch) {

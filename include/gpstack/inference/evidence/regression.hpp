@@ -32,6 +32,7 @@ class BasicRegression final : public Inference {
  public:
   BasicRegression(const AnyKernel& kernel, const Head& head, const std::shared_ptr<const Solver>& solver,
                   const ExactOptions& options);
+  explicit BasicRegression(RegressionSpec from) : spec_(std::make_shared<RegressionSpec>(std::move(from))) {}
   /// The groups have been solved for these rows. For separate outputs, `like` gives the options.
   BasicRegression(const RegressionSpec& like, std::shared_ptr<const Data> rows, std::vector<Group> groups);
 

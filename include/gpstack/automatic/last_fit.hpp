@@ -1,0 +1,104 @@
+// The winner's fit to all rows.
+#pragma once
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "gpstack/automatic/race.hpp"
+
+namespace gpstack::detail {
+
+inline double evidence_of(const Regression& model) {
+  double sum = 0;
+  for (const Group& group : model.groups("fit")) sum += group.mode->solution.evidence;
+  return sum;
+}
+
+class LastFit {
+ public:
+  LastFit(Race& race, std::size_t winner, const Budget& budget)
+      : race_(race),
+        winner_(winner),
+        budget_(budget),
+        design_(as_finalist(entrant().design)),
+        learner_(race.learner(design_)) {}
+
+  /// If the fit is stopped, the result is the winner's first trial, on the rows that a trial can take.
+  Learned run() {
+    if (race_.stopped && !entrant().fits.empty()) return best_so_far();
+    Learned fitted = is_small() && !entrant().fits.empty() ? from_folds() : in_one_go();
+    if (race_.stopped && !entrant().fits.empty()) return best_so_far();
+    return fitted;
+  }
+
+  /// How many rows the result holds.
+  Index rows_taken() const { return (race_.stopped ? race_.learner(entrant().design) : learner_).rows_taken(rows()); }
+
+ private:
+  static Design as_finalist(Design design) {
+    design.finalist = true;
+    return design;
+  }
+  const Entrant& entrant() const { return race_.entrants[winner_]; }
+  Index rows() const { return std::ssize(race_.all_rows); }
+  bool is_small() const { return design_.model == "exact" && rows() <= budget_.most_rows(entrant().design, 1) * 2 / 3; }
+
+  Learned learned(double work, const Regression* start) {
+    Learned fit = learner_.learn(race_.all_rows, work, start, [&] { return race_.goes_on(); });
+    if (!race_.stopped || entrant().fits.empty())
+      fit.model = learner_.conditioned_on(race_.all_rows, std::move(fit.model));
+    return fit;
+  }
+
+  Learned best_so_far() const {
+    Learned fit = entrant().fits.front();
+    fit.model = race_.learner(entrant().design).conditioned_on(race_.all_rows, std::move(fit.model));
+    return fit;
+  }
+
+  Learned in_one_go() {
+    const bool afresh = entrant().fits.empty() || design_.is_deep() || learner_.affords(budget_.last_fit, rows());
+    // More rows soon stop changing an exact model's parameters, and it must still be conditioned on them all.
+    const double work =
+        design_.model == "exact" ? std::min(budget_.last_fit, 4 * budget_.large_trial) : budget_.last_fit;
+    return learned(work, afresh && (design_.model != "exact" || entrant().fits.empty())
+                             ? nullptr
+                             : &std::get<Regression>(entrant().fits.front().model));
+  }
+
+  /// The evidence of a sum has many peaks, and each fold has searched for them. So the fit goes on from the fold whose
+  /// values suit all rows best. Where rows are few but too many to sample the parameters, the folds' values stand in
+  /// for draws, as in bagging. One that has found a far lower peak is left out.
+  Learned from_folds() {
+    const bool averages = learner_.has_few_rows(rows(), 60);
+    if (averages) race_.run_folds({winner_}, 3, budget_.trial);
+    if (race_.stopped) return entrant().fits.front();
+    std::vector<Regression> members;
+    for (const Learned& fit : entrant().fits)
+      members.push_back(std::get<Regression>(
+          learner_.conditioned_on(race_.all_rows, Regression(std::get<Regression>(fit.model).spec()))));
+    Learned fitted = learned(budget_.last_fit, &*std::ranges::max_element(members, {}, evidence_of));
+    auto& model = std::get<Regression>(fitted.model);
+    if (!averages || race_.stopped || !model.groups("fit").front().samples.empty()) return fitted;
+
+    const double least = evidence_of(model) - 0.25 * static_cast<double>(model.data("fit")->y.size());
+    std::erase_if(members, [&](const Regression& member) { return evidence_of(member) < least; });
+    if (members.empty()) return fitted;
+    members.push_back(model);
+    std::vector<Group> groups = model.groups("fit");
+    for (std::size_t g = 0; g < groups.size(); ++g) {
+      for (const Regression& member : members) groups[g].samples.push_back(member.groups("fit")[g].mode);
+    }
+    model = Regression(model.spec(), model.data("fit"), std::move(groups));
+    return fitted;
+  }
+
+  Race& race_;
+  std::size_t winner_;
+  const Budget& budget_;
+  Design design_;
+  Learner learner_;
+};
+
+}  // namespace gpstack::detail

@@ -1,0 +1,35 @@
+// The record of how a model was chosen.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "gpstack/core/types.hpp"
+
+namespace gpstack {
+
+/// One model that an `AutoGP` tried.
+struct Trial {
+  std::string description{};
+  /// The mean log density of held-out targets. Trials end after different numbers of rows, so it is the winner's mean
+  /// plus the mean difference on the rows that both were scored on. It is −∞ if the model could not be fitted.
+  double log_likelihood{};
+  /// Of that difference.
+  double standard_error{};
+  /// How many held-out rows it was scored on.
+  Index rows{};
+  bool chosen{};
+};
+
+namespace detail {
+
+struct Choice {
+  /// Of the fitted model.
+  std::string description{};
+  /// Sentences on what was found in the table.
+  std::vector<std::string> notes{};
+  std::vector<Trial> trials{};
+};
+
+}  // namespace detail
+}  // namespace gpstack
