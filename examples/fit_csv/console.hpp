@@ -9,6 +9,7 @@
 #include "fit_csv/options.hpp"
 #include "gpstack/gpstack.hpp"
 #include "gpstack/tools.hpp"
+#include "support/text.hpp"
 #include "support/writers.hpp"
 
 namespace gpstack::examples {
@@ -18,6 +19,9 @@ using Json = nlohmann::ordered_json;
 
 /// "95%"
 inline std::string percent(double share) { return tools::rounded(100 * share, 6) + '%'; }
+
+/// "1 row", "2 rows"
+inline std::string rows_in_words(Index count) { return counted(static_cast<std::size_t>(count), "row"); }
 
 /// With spaces after it, up to `width` characters.
 std::string padded(std::string words, std::size_t width);

@@ -2,7 +2,9 @@
 #include <cmath>
 
 #include "fit_csv/commands.hpp"
-#include "fit_csv/plots.hpp"
+#include "fit_csv/plot_scene.hpp"
+#include "fit_csv/recipe.hpp"
+#include "fit_csv/results.hpp"
 #include "fit_csv/training.hpp"
 
 namespace gpstack::examples {
@@ -49,7 +51,8 @@ void demonstrate(const Options& options, Console& console) {
     json["seconds"] = report.seconds;
     panel.title(recipe.is_deep() ? text("Deep GP of depth ", *recipe.depth) : "Exact GP");
     panel.x_axis({.label = "x", .min = -1.02, .max = 1.02}).y_axis({.label = "y", .min = -1.3, .max = 1.3});
-    Curves(gp, Vector::LinSpaced(409, -1.02, 1.02), options.level).draw(panel, 0);
+    const Vector grid = Vector::LinSpaced(409, -1.02, 1.02);
+    Curves(gp, grid, grid, options.level).draw(panel, 0);
     panel.scatter(training.x, training.y, {"data", ink, 0.65});
   }
 

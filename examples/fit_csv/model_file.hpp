@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "fit_csv/results.hpp"
+#include "fit_csv/table_model.hpp"
 
 namespace gpstack::examples {
 
@@ -14,6 +14,9 @@ struct SavedModel {
   /// If not, as in a file from C++ or Python, the columns are taken by position: the inputs, and then the targets.
   bool names_columns{};
 };
+
+/// The parts of a model, as its file would name them.
+Recipe recipe_of(const AnyModel& gp);
 
 SavedModel load_table_model(const std::string& path);
 void save_table_model(const TableModel& model, const std::string& rows_key, const std::string& path);

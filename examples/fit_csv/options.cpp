@@ -130,10 +130,12 @@ void declare(Flags flags, Options& o) {
   flags.columns("--target", o.columns.targets, "What to predict (default: the last column)");
   flags.columns("--inputs", o.columns.inputs, "What to predict it from (default: the others)");
   flags.columns("--categorical", o.columns.categorical, "Columns whose numbers are categories");
+  flags.string("--time", "COLUMN", o.time, "The input that is time, or none (default: the first of dates)");
 
   flags.heading("Model");
-  flags.word("--model", o.recipe.model, {"exact", "deep", "neighbours", "series"},
-             "Default: by the number of rows. Maps want neighbours, and time series want series");
+  flags.word("--model", o.recipe.model, {"auto", "exact", "deep", "neighbours", "series"},
+             "Default: auto, which tries models and keeps the best. With a flag that shapes the model, or with "
+             "--save, it is exact or deep by the number of rows");
   flags.string("--kernel", "EXPRESSION", o.recipe.kernel,
                "Such as \"rbf + periodic * matern32\" (default: rbf, or two scales for neighbours and series)");
   flags.word("--mean", o.recipe.mean, {"zero", "constant", "linear"},
@@ -147,6 +149,7 @@ void declare(Flags flags, Options& o) {
                                "Rows that each row is conditioned on (default: 30)");
 
   flags.heading("Fitting (Ctrl-C ends a fit and keeps what it has learned)");
+  flags.number("--effort", o.effort, 0.01, 100.0, "Scales the work of --model auto (default: 1)", "FACTOR");
   flags.number<std::ptrdiff_t>("--steps", o.steps, 0, many, "Exactly this many (default: until it levels off)");
   flags.number<std::ptrdiff_t>("--batch", o.batch, 1, many, "Rows in a step of a deep GP");
   flags.number("--restarts", o.restarts, 0, 1000, "Further fits from other starts; the best is kept");
@@ -160,6 +163,13 @@ void declare(Flags flags, Options& o) {
   flags.string("--test", "FILE", o.test, "Score on this table, and hold out nothing");
   flags.number("--holdout", o.holdout, 0.0, 0.5, "Of the rows, to score on (default: 0.1)");
   flags.string("--predict", "FILE", o.predict, "Write this table with predictions, as CSV, to standard output");
+  flags.value("--horizon", "LENGTH", "Write a forecast instead: 12 for so many steps, or 36h, 30d, \"6 months\"",
+              [&o](const std::string& given) {
+                o.horizon = Horizon::parse(given);
+                if (o.horizon) return;
+                refuse("--horizon is ", cited(given), "; give a number of steps, such as 12, or a duration, such as ",
+                       "90min, 36h, 30d, 2w, 6mo or 1y");
+              });
   flags.string("--output", "OUT.csv", o.output, "Write the predictions here instead");
   flags.number("--level", o.level, 0.001, 0.999999, "Of the intervals (default: 0.95)");
   flags.value("--plot", "OUT.svg", "Draw the fit", [&o](const std::string& given) {
@@ -192,6 +202,19 @@ void declare(Flags flags, Options& o) {
                [&o](std::size_t i) { o.columns.conventions.dates = static_cast<DateOrder>(i); });
 }
 
+/// Without --model, the other flags say which is meant. It stays empty where the number of rows is to decide.
+void infer_model(const CLI::App& app, Options& o) {
+  if (!o.recipe.model.empty() || o.data.empty() || !o.load.empty()) return;
+  if (o.recipe.neighbours) o.recipe.model = "neighbours";
+  for (const char* name : {"--kernel", "--mean", "--likelihood", "--depth", "--inducing", "--neighbours", "--steps",
+                           "--batch", "--restarts"}) {
+    if (app.count(name) > 0) return;
+  }
+  // Programs load the file of a bare --save into a model with the usual parts.
+  o.saving_rules_out_auto = !o.save.empty() && app.count("--effort") == 0;
+  if (!o.saving_rules_out_auto) o.recipe.model = "auto";
+}
+
 /// A flag that would have no effect is a mistake.
 void check_together(const CLI::App& app, const Options& o) {
   const auto forbid = [&](bool when, std::initializer_list<const char*> names, std::string_view why) {
@@ -205,23 +228,31 @@ void check_together(const CLI::App& app, const Options& o) {
   }
   forbid(o.is_demonstration(),
          {"--test", "--predict", "--save", "--holdout", "--model", "--likelihood", "--neighbours", "--separator",
-          "--header", "--no-header", "--decimal", "--dates", "--encoding"},
+          "--header", "--no-header", "--decimal", "--dates", "--encoding", "--time", "--horizon", "--effort"},
          "does not apply to the demonstration; give a DATA.csv to fit");
   forbid(!o.load.empty(),
          {"--model", "--kernel", "--mean", "--likelihood", "--depth", "--inducing", "--neighbours", "--target",
-          "--inputs", "--categorical"},
+          "--inputs", "--categorical", "--effort"},
          "cannot be given with --load, whose file settles the model and its columns");
   forbid(o.load.empty() || o.data.empty(), {"--resume"}, "needs both --load and a DATA.csv");
   forbid(!o.fits(), {"--steps", "--batch", "--restarts", "--holdout"},
          "has no effect, since --load fits nothing; add --resume to go on training");
   forbid(!o.fits() && !o.data.empty(), {"--test"}, "and DATA.csv would both be scored; give one, or add --resume");
   forbid(!o.fits() && o.data.empty() && o.test.empty(), {"--plot"}, "needs rows to draw; give a DATA.csv");
+  forbid(o.data.empty(), {"--time"}, "needs a DATA.csv, whose rows give the times");
+  forbid(o.recipe.is_automatic(), {"--kernel", "--mean", "--steps", "--restarts"},
+         "does not go with --model auto, which chooses that itself; --effort scales its work");
+  forbid(o.recipe.is_automatic(), {"--likelihood"},
+         "does not go with --model auto, which chooses that itself; to classify numbers, list the target in "
+         "--categorical");
+  forbid(!o.recipe.is_automatic(), {"--effort"}, "is for --model auto, but other flags shape the model");
+  forbid(!o.predict.empty(), {"--horizon"}, "and --predict would both write predictions; give one of them");
   forbid(!o.recipe.model.empty() && !o.recipe.is_deep(), {"--depth", "--inducing", "--batch"},
          text("is for a deep GP, but the model is ", o.recipe.model));
   forbid(!o.recipe.uses_neighbours(), {"--neighbours"},
          text("is for --model neighbours, but the model is ", o.recipe.model));
   forbid(!o.test.empty(), {"--holdout"}, "has no effect with --test; give one of them");
-  forbid(o.predict.empty(), {"--output"}, "names the file for predictions; add --predict FILE");
+  forbid(!o.predicts(), {"--output"}, "names the file for predictions; add --predict FILE or --horizon");
   forbid(app.count("--header") > 0, {"--no-header"}, "contradicts --header; give one of them");
 }
 
@@ -233,7 +264,7 @@ std::variant<Options, int> parse_options(int argc, char** argv) {
   declare(Flags(app), options);
   try {
     app.parse(shielded_arguments(argc, argv));
-    if (options.recipe.model.empty() && options.recipe.neighbours) options.recipe.model = "neighbours";
+    infer_model(app, options);
     check_together(app, options);
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);
@@ -242,7 +273,10 @@ std::variant<Options, int> parse_options(int argc, char** argv) {
   }
   if (options.is_demonstration() && options.plot.empty()) options.plot = "fit_csv_demo.svg";
   if (options.json && options.predicts_to_stdout()) {
-    options.output = std::filesystem::path(options.predict).stem().string() + ".predictions.csv";
+    const std::string& source =
+        !options.horizon ? options.predict : (options.data.empty() ? options.load : options.data);
+    options.output =
+        std::filesystem::path(source).stem().string() + (options.horizon ? ".forecast.csv" : ".predictions.csv");
   }
   return options;
 }

@@ -8,6 +8,7 @@
 #include <variant>
 
 #include "support/encoding.hpp"
+#include "support/timeline.hpp"
 
 namespace gpstack::examples {
 
@@ -21,6 +22,7 @@ struct Recipe {
   std::optional<std::ptrdiff_t> inducing{};
   std::optional<std::ptrdiff_t> neighbours{};
 
+  bool is_automatic() const { return model == "auto"; }
   bool is_deep() const { return model == "deep"; }
   bool uses_neighbours() const { return model == "neighbours"; }
   bool is_series() const { return model == "series"; }
@@ -42,6 +44,8 @@ struct Options {
   TableOptions table{};
   EncodingOptions columns{};
   Recipe recipe{};
+  std::string time{};
+  std::optional<Horizon> horizon{};
 
   bool resume{};
   double holdout{0.1};
@@ -49,13 +53,18 @@ struct Options {
   std::optional<std::ptrdiff_t> steps{};
   std::optional<std::ptrdiff_t> batch{};
   int restarts{};
+  double effort{1};
   std::uint64_t seed{};
   int threads{};
   double gigabytes{};  ///< 0 leaves the library's limit.
 
+  /// Nothing but --save stood in the way of --model auto.
+  bool saving_rules_out_auto{};
+
   bool is_demonstration() const { return data.empty() && load.empty(); }
   bool fits() const { return load.empty() || resume; }
-  bool predicts_to_stdout() const { return !predict.empty() && output.empty(); }
+  bool predicts() const { return !predict.empty() || horizon; }
+  bool predicts_to_stdout() const { return predicts() && output.empty(); }
 };
 
 /// The options, or the exit code once the help or a mistake has been printed.

@@ -6,8 +6,8 @@
 #include <numeric>
 #include <utility>
 
+#include "fit_csv/baseline.hpp"
 #include "support/importance.hpp"
-#include "support/text.hpp"
 
 namespace gpstack::examples {
 namespace {
@@ -29,12 +29,12 @@ constexpr std::array<std::pair<const char*, double Scores::*>, 5> score_names{
 void report_targets(const TableModel& model, const Rows& rows, Console& console) {
   const Matrix mean = model.gp.predict(rows.x).mean;
   const Matrix error = mean - rows.truth(mean.cols());
-  const Matrix log_density = model.gp.log_density(rows.x, rows.y);
+  const Matrix log_density = rows.y.array().isNaN().select(rows.y, model.gp.log_density(rows.x, rows.y));
   const Index outputs = mean.cols() / rows.y.cols();
   Json all = Json::array();
   for (Index t = 0; const Variable& target : model.encoding.targets()) {
-    const double rmse = std::sqrt(error.middleCols(t * outputs, outputs).cwiseAbs2().mean());
-    const double log_likelihood = log_density.col(t++).mean();
+    const double rmse = std::sqrt(mean_of_known(error.middleCols(t * outputs, outputs).cwiseAbs2()));
+    const double log_likelihood = mean_of_known(log_density.col(t++));
     console.say("  ", cited(target.name), " alone: rmse ", rounded(rmse), ", log likelihood ", rounded(log_likelihood));
     all.push_back({{"name", target.name}, {"rmse", rmse}, {"log_likelihood", log_likelihood}});
   }
@@ -50,10 +50,11 @@ std::vector<double> effects_of_inputs(const TableModel& model, const Rows& rows)
   // Each target weighs the same, whatever its units, and one that never varies weighs nothing.
   Vector scale = Vector::Zero(truth.cols());
   for (Index first = 0; first < truth.cols(); first += outputs) {
-    const Matrix target = truth.middleCols(first, outputs);
-    if ((target.rowwise() - target.row(0)).isZero(0)) continue;
+    const Rows measured = Rows{truth, truth}.where([&](Index i) { return !std::isnan(truth(i, first)); });
+    const Matrix target = measured.y.middleCols(first, outputs);
+    if (target.rows() == 0 || (target.rowwise() - target.row(0)).isZero(0)) continue;
     const double variance =
-        (target.rowwise() - target.colwise().mean()).squaredNorm() / static_cast<double>(rows.size());
+        (target.rowwise() - target.colwise().mean()).squaredNorm() / static_cast<double>(target.rows());
     scale.segment(first, outputs).setConstant(1 / std::sqrt(variance * static_cast<double>(rows.y.cols())));
   }
   std::vector<std::vector<Index>> columns(model.encoding.inputs().size());
@@ -92,7 +93,7 @@ void say_scores(const std::vector<Scores>& models, double level, Console& consol
     std::string name = key;
     std::ranges::replace(name, '_', ' ');
     std::string line = padded(name, name_width);
-    for (const Scores& scores : models) line += padded(rounded(scores.*score), 12);
+    for (const Scores& scores : models) line += padded(std::isnan(scores.*score) ? "none" : rounded(scores.*score), 12);
     if (name == "coverage") line += text("of ", percent(level), " intervals");
     console.say("  ", trim(line));
   }
@@ -102,14 +103,23 @@ void add_scores(Json& json, const Scores& scores) {
   for (const auto& [key, score] : score_names) json[key] = scores.*score;
 }
 
-void report_scores(const TableModel& model, const Rows& rows, double level, Console& console) {
+void report_scores(const TableModel& model, const Rows& known, const Rows& rows, double level, Console& console) {
   const Scores scores = evaluate(model.gp, rows.x, rows.y, level);
-  say_scores({scores}, level, console);
+  const Baseline baseline = baseline_for(model, known, rows, level);
+  console.say("  ", padded("", name_width), padded("model", 12), "baseline: ", baseline.name,
+              baseline.season > 0 ? text(", ", baseline.season, " steps back") : "");
+  say_scores({scores, baseline.scores}, level, console);
   add_scores(console.json(), scores);
   if (rows.y.cols() > 1) report_targets(model, rows, console);
+  Json& json = console.json()["baseline"] = {{"name", baseline.name}};
+  if (baseline.season > 0) json["season"] = baseline.season;
+  add_scores(json, baseline.scores);
+  if (scores.rmse > baseline.scores.rmse && rows.size() >= 20) {
+    console.note(text("the baseline (", baseline.name, ") has a lower rmse than the model on these rows"));
+  }
 }
 
-void report_inputs(const TableModel& model, const Rows& rows, Console& console) {
+std::vector<std::size_t> report_inputs(const TableModel& model, const Rows& rows, Console& console) {
   constexpr std::size_t most_shown = 15;
   constexpr double longest_bar = 30;
   const std::vector<Variable>& inputs = model.encoding.inputs();
@@ -131,6 +141,7 @@ void report_inputs(const TableModel& model, const Rows& rows, Console& console) 
                            std::string(static_cast<std::size_t>(bar >= 1 ? bar : 0), '#')));
   }
   if (inputs.size() > most_shown) console.say("  and ", inputs.size() - most_shown, " more, which --json lists");
+  return order;
 }
 
 std::vector<OutputColumn> prediction_columns(const TableModel& model, const Matrix& x, double level) {

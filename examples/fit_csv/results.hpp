@@ -5,24 +5,18 @@
 #include <vector>
 
 #include "fit_csv/console.hpp"
-#include "fit_csv/rows.hpp"
-#include "gpstack/gpstack.hpp"
+#include "fit_csv/table_model.hpp"
 
 namespace gpstack::examples {
-
-/// A model with the columns that it reads.
-struct TableModel {
-  Encoding encoding;
-  Recipe recipe;
-  AnyModel gp;
-};
 
 /// A line for each score, with a column for each model.
 void say_scores(const std::vector<Scores>& models, double level, Console& console);
 void add_scores(Json& json, const Scores& scores);
 
-void report_scores(const TableModel& model, const Rows& rows, double level, Console& console);
-void report_inputs(const TableModel& model, const Rows& rows, Console& console);
+/// Sets the scores on `rows` beside those of a baseline that has seen the `known` rows.
+void report_scores(const TableModel& model, const Rows& known, const Rows& rows, double level, Console& console);
+/// Returns the inputs that were shown, the most important first.
+std::vector<std::size_t> report_inputs(const TableModel& model, const Rows& rows, Console& console);
 
 /// The columns that follow a table's own in the predictions file.
 std::vector<OutputColumn> prediction_columns(const TableModel& model, const Matrix& x, double level);

@@ -3,13 +3,20 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <utility>
 #include <vector>
 
 #include "gpstack/tools.hpp"
 
 namespace gpstack::examples {
 
+using RowMarks = Eigen::Array<bool, Eigen::Dynamic, 1>;
+
+/// The mean of the values that are not NaN. It is NaN if there are none.
+inline double mean_of_known(const Eigen::ArrayXXd& values) {
+  return values.isNaN().select(0.0, values).sum() / static_cast<double>((!values.isNaN()).count());
+}
+
+/// NaN is a missing cell, which only the rows of an automatic model have.
 struct Rows {
   Matrix x{};
   Matrix y{};
@@ -18,22 +25,37 @@ struct Rows {
   /// Tells one data set from another.
   std::uint64_t key() const { return tools::key_of(tools::fingerprint(x), tools::fingerprint(y)); }
 
-  /// `count` rows at random, and the rest. Both keep their order.
-  std::pair<Rows, Rows> split(Index count, std::uint64_t seed) const {
-    Rows chosen{Matrix(count, x.cols()), Matrix(count, y.cols())};
-    Rows rest{Matrix(size() - count, x.cols()), Matrix(size() - count, y.cols())};
-    tools::Random random(seed);
-    for (Index i = 0, taken = 0; i < size(); ++i) {
-      const bool take = random.below(size() - i) < count - taken;
-      Rows& into = take ? chosen : rest;
-      const Index at = take ? taken++ : i - taken;
-      into.x.row(at) = x.row(i);
-      into.y.row(at) = y.row(i);
+  /// The rows for whose index `test` is true, in their order. It is asked once for each.
+  template <class Test>
+  Rows where(Test test) const {
+    std::vector<Index> chosen;
+    for (Index i = 0; i < size(); ++i) {
+      if (test(i)) chosen.push_back(i);
     }
-    return {std::move(chosen), std::move(rest)};
+    return {x(chosen, Eigen::all), y(chosen, Eigen::all)};
   }
 
-  Rows at_most(Index count) const { return split(std::min(count, size()), 0).first; }
+  /// Marks `count` rows at random.
+  RowMarks sample(Index count, std::uint64_t seed) const {
+    RowMarks marks(size());
+    tools::Random random(seed);
+    for (Index i = 0; i < size(); ++i) {
+      marks(i) = random.below(size() - i) < count;
+      count -= marks(i) ? 1 : 0;
+    }
+    return marks;
+  }
+
+  Rows at_most(Index count) const { return where(sample(std::min(count, size()), 0)); }
+
+  /// These rows and then the others. Either may be unset.
+  Rows followed_by(const Rows& others) const {
+    if (size() == 0 || others.size() == 0) return size() == 0 ? others : *this;
+    Rows both{Matrix(size() + others.size(), x.cols()), Matrix(size() + others.size(), y.cols())};
+    both.x << x, others.x;
+    both.y << y, others.y;
+    return both;
+  }
 
   /// What a prediction's mean with this many columns aims at: y itself, or for softmax a 0 or 1 for each class.
   Matrix truth(Index outputs) const {

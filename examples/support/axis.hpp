@@ -17,6 +17,7 @@ struct Axis {
   Scale scale{Scale::linear};
   std::optional<double> min{};  ///< From the data if unset.
   std::optional<double> max{};
+  std::vector<std::string> names{};  ///< If given, these label the places 0, 1, 2, … of a horizontal axis.
 };
 
 struct Tick {

@@ -23,6 +23,11 @@ std::pair<double, std::string> ranked_name(const Table& table, std::string_view 
 
 }  // namespace
 
+std::vector<bool> without(std::vector<bool> rows, const std::vector<bool>& gaps) {
+  for (std::size_t r = 0; r < rows.size(); ++r) rows[r] = rows[r] && !gaps[r];
+  return rows;
+}
+
 std::vector<std::string> find_categories(const Table& table, std::size_t column, const std::vector<bool>& counts) {
   std::unordered_set<std::string_view> spellings;
   std::set<std::pair<double, std::string>> ranked;
@@ -37,7 +42,7 @@ std::vector<std::string> find_categories(const Table& table, std::size_t column,
 }
 
 std::vector<double> category_indices(const Table& table, std::size_t column, const std::vector<bool>& counts,
-                                     const std::vector<std::string>& categories) {
+                                     const std::vector<std::string>& categories, std::optional<double> code_if_new) {
   std::vector<std::string> normal = categories;
   for (std::string& name : normal) name = table.normal_form(name);
   std::unordered_map<std::string_view, double> known;
@@ -51,12 +56,12 @@ std::vector<double> category_indices(const Table& table, std::size_t column, con
       const std::optional<std::size_t> found = spelled != categories.end()
                                                    ? static_cast<std::size_t>(spelled - categories.begin())
                                                    : find_name(normal, ranked_name(table, entry->first).second);
-      if (!found) {
+      if (!found && !code_if_new) {
         tools::fail(table.place(r, column), ": ", cited(entry->first),
                     " did not occur in the training rows, which had ", cited_list(categories),
                     "; correct it, remove the row, or train with such rows");
       }
-      entry->second = static_cast<double>(*found);
+      entry->second = found ? static_cast<double>(*found) : *code_if_new;
     }
     indices[r] = entry->second;
   }

@@ -31,20 +31,14 @@ std::string_view take_word(std::string_view& text) {
 }
 
 /// The place, from 1, of the name that `word` abbreviates; 0 if none.
-int place_among(std::string_view word, std::initializer_list<std::string_view> names) {
-  const auto* const found = std::ranges::find_if(
+int place_among(std::string_view word, std::span<const std::string_view> names) {
+  const auto found = std::ranges::find_if(
       names, [&](std::string_view name) { return word.size() >= 3 && same_word(word, name.substr(0, word.size())); });
   return found == names.end() ? 0 : static_cast<int>(found - names.begin()) + 1;
 }
 
-int month_number(std::string_view word) {
-  return place_among(word, {"january", "february", "march", "april", "may", "june", "july", "august", "september",
-                            "october", "november", "december"});
-}
-
-bool is_weekday(std::string_view word) {
-  return place_among(word, {"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"}) != 0;
-}
+int month_number(std::string_view word) { return place_among(word, month_names); }
+bool is_weekday(std::string_view word) { return place_among(word, weekday_names) != 0; }
 
 /// Seconds east of UTC, from "", "Z", "UTC", "+01", "+0100" or "+01:00".
 double zone_seconds(std::string_view text) {
@@ -151,11 +145,6 @@ Cell parse_date(std::string_view text, int first_year) {
   return cell;
 }
 
-std::string padded(long long value, std::size_t width) {
-  const std::string digits = std::to_string(value);
-  return std::string(width - std::min(width, digits.size()), '0') + digits;
-}
-
 }  // namespace
 
 Cell parse_time(std::string_view text, int first_year) {
@@ -184,15 +173,28 @@ double days_since_1970(int year, int month, int day) {
   return date.ok() ? static_cast<double>(std::chrono::sys_days(date).time_since_epoch().count()) : no_value;
 }
 
-std::string format_date(double days) {
+CivilTime civil_time(double days) {
   namespace chrono = std::chrono;
   const chrono::sys_seconds time{chrono::seconds(std::llround(days * 86400))};
   const auto midnight = chrono::floor<chrono::days>(time);
   const chrono::year_month_day date(midnight);
-  const chrono::hh_mm_ss clock(time - midnight);
-  return padded(int{date.year()}, 4) + '-' + padded(unsigned{date.month()}, 2) + '-' + padded(unsigned{date.day()}, 2) +
-         ' ' + padded(clock.hours().count(), 2) + ':' + padded(clock.minutes().count(), 2) + ':' +
-         padded(clock.seconds().count(), 2);
+  return {.year = int{date.year()},
+          .month = static_cast<int>(unsigned{date.month()}),
+          .day = static_cast<int>(unsigned{date.day()}),
+          .weekday = static_cast<int>(chrono::weekday(midnight).iso_encoding()) - 1,
+          .seconds = static_cast<int>((time - midnight).count())};
+}
+
+std::string zero_padded(long long value, std::size_t width) {
+  const std::string digits = std::to_string(value);
+  return std::string(width - std::min(width, digits.size()), '0') + digits;
+}
+
+std::string format_date(double days) {
+  const CivilTime time = civil_time(days);
+  return zero_padded(time.year, 4) + '-' + zero_padded(time.month, 2) + '-' + zero_padded(time.day, 2) + ' ' +
+         zero_padded(time.seconds / 3600, 2) + ':' + zero_padded(time.seconds / 60 % 60, 2) + ':' +
+         zero_padded(time.seconds % 60, 2);
 }
 
 }  // namespace gpstack::examples

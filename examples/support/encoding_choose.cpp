@@ -114,6 +114,7 @@ Encoding Encoding::choose(const Table& table, const EncodingOptions& options) {
   Encoding encoding;
   encoding.width_ = table.columns();
   encoding.given_ = options.conventions;
+  encoding.keeps_gaps_ = options.keeps_gaps;
   encoding.has_header_ = table.has_header();
   const Positions categorical = resolve(table, options.categorical, "--categorical");
   const Positions targets =
@@ -125,7 +126,7 @@ Encoding Encoding::choose(const Table& table, const EncodingOptions& options) {
   const bool classes = options.classes || (options.classes_if_text && std::ranges::all_of(targets, is_text));
 
   ColumnReader reader(table, options.conventions, {});
-  std::vector<bool> complete(table.rows(), true);
+  std::vector<std::vector<bool>> gaps;
   const auto examine = [&](std::size_t c, bool is_target) {
     Kind kind = column_kind(table, c);
     if (kind == Kind::missing) fail(describe(table, c), " is empty; choose other columns with --target and --inputs");
@@ -136,9 +137,9 @@ Encoding Encoding::choose(const Table& table, const EncodingOptions& options) {
     }
     const int first_year = kind == Kind::date ? first_year_of(table, c) : usual_first_year;
     const std::vector<double> values = kind == Kind::text ? std::vector<double>{} : reader.read(c, kind, first_year);
+    std::vector<bool>& gap = gaps.emplace_back(table.rows());
     for (std::size_t r = 0; r < table.rows(); ++r) {
-      if (kind == Kind::text ? parse_cell(table.cell(r, c)).kind == Kind::missing : std::isnan(values[r]))
-        complete[r] = false;
+      gap[r] = kind == Kind::text ? parse_cell(table.cell(r, c)).kind == Kind::missing : std::isnan(values[r]);
     }
     return Variable{.name = table.names()[c],
                     .position = c,
@@ -153,16 +154,22 @@ Encoding Encoding::choose(const Table& table, const EncodingOptions& options) {
   encoding.conventions_ = reader.conventions();
   encoding.notes_.insert(encoding.notes_.end(), reader.notes().begin(), reader.notes().end());
 
-  const auto rows = static_cast<std::size_t>(std::ranges::count(complete, true));
-  if (rows == 0) static_cast<void>(encoding.encode(table));  // Throws, and says where the gaps are.
+  const std::vector<bool> usable = encoding.usable_rows(gaps);
+  if (std::ranges::count(usable, true) == 0) static_cast<void>(encoding.encode(table));  // Throws, and names the gaps.
+  auto gap = gaps.begin();
   for (const bool is_target : {false, true}) {
     for (Variable& variable : is_target ? encoding.targets_ : encoding.inputs_) {
+      const std::vector<bool> filled = without(usable, *gap++);
+      const auto rows = static_cast<std::size_t>(std::ranges::count(filled, true));
+      if (rows == 0) {
+        fail(describe(table, variable.position), " is empty in every row that has a target; leave it out of --inputs");
+      }
       if (variable.kind == Kind::number) continue;
       std::vector<std::string> doubts;
       if (variable.kind == Kind::text) {
-        variable.categories = find_categories(table, variable.position, complete);
+        variable.categories = find_categories(table, variable.position, filled);
         check_categories(table, variable, rows, is_target, contains(categorical, variable.position));
-        doubts = suspect_spellings(table, variable.position, complete, variable.categories);
+        doubts = suspect_spellings(table, variable.position, filled, variable.categories);
       }
       encoding.notes_.push_back(describe(table, variable.position) + meaning(variable, is_target));
       encoding.notes_.insert(encoding.notes_.end(), doubts.begin(), doubts.end());

@@ -12,8 +12,9 @@ namespace gpstack::examples {
 namespace {
 
 constexpr std::string_view signature = "gpstack-columns ";
-/// Format 2 adds each variable's first year. It is written only where needed, so that older programs read the rest.
-constexpr std::size_t latest_version = 2;
+/// Format 2 adds each variable's first year, and format 3 is the same for an encoding that keeps gaps. The lowest that
+/// will do is written, so that older programs read all that they can.
+constexpr std::size_t latest_version = 3;
 
 void require(bool sound) {
   if (!sound) tools::fail<FileError>("the description of the columns in the model file is damaged; fit and save again");
@@ -40,7 +41,8 @@ std::string take_string(std::string_view& text) {
 std::string Encoding::to_text() const {
   using tools::text;
   const auto usual = [](const Variable& variable) { return variable.first_year == usual_first_year; };
-  const std::size_t version = std::ranges::all_of(inputs_, usual) && std::ranges::all_of(targets_, usual) ? 1 : 2;
+  const bool all_usual = std::ranges::all_of(inputs_, usual) && std::ranges::all_of(targets_, usual);
+  const std::size_t version = keeps_gaps_ ? 3 : (all_usual ? 1 : 2);
   std::string out = text(signature, version, '\n', width_, ' ', has_header_ ? 1 : 0, ' ',
                          static_cast<int>(conventions_.decimal), ' ', static_cast<int>(conventions_.dates), '\n');
   for (const auto* variables : {&inputs_, &targets_}) {
@@ -64,6 +66,7 @@ Encoding Encoding::from_text(std::string_view text) {
                            ", but this program reads up to format ", latest_version, "; use the version that saved it");
   }
   Encoding encoding;
+  encoding.keeps_gaps_ = version == 3;
   encoding.width_ = take_number(text, any);
   encoding.has_header_ = take_number(text, 1) == 1;
   encoding.conventions_.decimal = static_cast<Decimal>(take_number(text, 2));

@@ -113,38 +113,52 @@ Panel& Panel::diagonal(Style style) {
   return add({.shape = Shape::diagonal, .style = std::move(style)});
 }
 
-Figure::Figure(Layout layout) : layout_(std::move(layout)) {
-  if (std::min(layout_.rows, layout_.columns) < 1 || std::max(layout_.rows, layout_.columns) > 40) {
-    fail("a figure of ", layout_.rows, " by ", layout_.columns, " panels; give 1 to 40 rows and columns");
+Figure::Figure(Layout layout)
+    : title_(std::move(layout.title)),
+      width_(layout.panel_width * static_cast<double>(layout.columns)),
+      height_(title_.empty() ? 0 : 34),
+      left_(width_) {
+  if (std::min(layout.rows, layout.columns) < 1 || std::max(layout.rows, layout.columns) > 40) {
+    fail("a figure of ", layout.rows, " by ", layout.columns, " panels; give 1 to 40 rows and columns");
   }
-  for (const double side : {layout_.panel_width, layout_.panel_height}) {
-    if (std::isnan(side) || side < 200 || side > 2000) fail("a panel of ", side, " pixels; give 200 to 2000");
-  }
-  panels_.resize(layout_.rows * layout_.columns);
+  while (slots_.size() < layout.rows * layout.columns) add_slot(layout.panel_width, layout.panel_height);
 }
 
+Figure Figure::page(double width) {
+  Figure figure({.panel_width = width});
+  figure.slots_.clear();
+  figure.height_ = 0;
+  return figure;
+}
+
+Figure::Slot& Figure::add_slot(double width, double height) {
+  for (const double side : {width, height}) {
+    if (std::isnan(side) || side < 200 || side > 2000) fail("a panel of ", side, " pixels; give 200 to 2000");
+  }
+  const bool beside = left_ + width < width_ + 0.5;
+  const svg::Box box{beside ? left_ : 0, beside ? slots_.back().box.top : height_, width, height};
+  left_ = box.right();
+  height_ = std::max(height_, box.bottom());
+  return slots_.emplace_back(Slot{box});
+}
+
+Panel& Figure::add(double share, double height) { return add_slot(share * width_, height).panel.emplace(); }
+
 Panel& Figure::panel(std::size_t index) {
-  if (index >= panels_.size())
-    fail("panel ", index, " of a figure with ", counted(panels_.size(), "panel"), "; count from 0");
-  std::optional<Panel>& slot = panels_[index];
-  return slot ? *slot : slot.emplace();
+  if (index >= slots_.size())
+    fail("panel ", index, " of a figure with ", counted(slots_.size(), "panel"), "; count from 0");
+  std::optional<Panel>& panel = slots_[index].panel;
+  return panel ? *panel : panel.emplace();
 }
 
 std::string Figure::to_svg() const {
-  const double top = layout_.title.empty() ? 0 : 34;
-  const double width = layout_.panel_width * static_cast<double>(layout_.columns);
-  const double height = top + (layout_.panel_height * static_cast<double>(layout_.rows));
   std::string out =
-      text("<svg xmlns='http://www.w3.org/2000/svg' width='", width, "' height='", height, "' viewBox='0 0 ", width,
-           ' ', height, "' font-family='Helvetica, Arial, sans-serif' fill='#333'>\n");
-  out += svg::rectangle({0, 0, width, height}, "fill='white'");
-  out += svg::label(width / 2, 26, layout_.title, {.size = 16, .bold = true, .room = width - 20});
-  for (std::size_t i = 0; i < panels_.size(); ++i) {
-    const std::size_t row = i / layout_.columns;
-    const svg::Box box{layout_.panel_width * static_cast<double>(i % layout_.columns),
-                       top + (layout_.panel_height * static_cast<double>(row)), layout_.panel_width,
-                       layout_.panel_height};
-    if (const std::optional<Panel>& slot = panels_[i]) out += slot->draw(box, i);
+      text("<svg xmlns='http://www.w3.org/2000/svg' width='", width_, "' height='", height_, "' viewBox='0 0 ", width_,
+           ' ', height_, "' font-family='Helvetica, Arial, sans-serif' fill='#333'>\n");
+  out += svg::rectangle({0, 0, width_, height_}, "fill='white'");
+  out += svg::label(width_ / 2, 26, title_, {.size = 16, .bold = true, .room = width_ - 20});
+  for (std::size_t i = 0; i < slots_.size(); ++i) {
+    if (const std::optional<Panel>& panel = slots_[i].panel) out += panel->draw(slots_[i].box, i);
   }
   return out + "</svg>\n";
 }

@@ -1,4 +1,4 @@
-// Plots as SVG files: a figure is a grid of panels, and a panel is marks on two axes.
+// Plots as SVG files: a figure is rows of panels, and a panel is marks on two axes.
 //
 //   Figure figure;
 //   figure.panel().title("Fit").x_axis({"time"}).y_axis({"height"})
@@ -7,6 +7,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -86,6 +87,13 @@ struct Layout {
 class Figure {
  public:
   explicit Figure(Layout layout = {});
+  /// A figure of this width in pixels, with no panels until `add` is called.
+  static Figure page(double width);
+
+  /// A new panel with this share of the figure's width. It stands beside the last one if there is room, and else below.
+  Panel& add(double share, double height);
+  /// The next panel to be added starts a row.
+  void end_row() { left_ = width_; }
 
   /// Panels are counted from 0, row after row. One that is never asked for stays blank.
   Panel& panel(std::size_t index = 0);
@@ -95,8 +103,17 @@ class Figure {
   void save(const std::filesystem::path& path) const;
 
  private:
-  Layout layout_;
-  std::vector<std::optional<Panel>> panels_;
+  struct Slot {
+    svg::Box box{};
+    std::optional<Panel> panel{};
+  };
+  Slot& add_slot(double width, double height);
+
+  std::string title_;
+  double width_{};
+  double height_{};
+  double left_{};  // Where the last row ends.
+  std::deque<Slot> slots_;
 };
 
 }  // namespace gpstack::examples

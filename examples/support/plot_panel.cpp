@@ -49,6 +49,12 @@ Ticks horizontal_ticks(const Frame& frame) {
   }
 }
 
+Ticks named_ticks(const Axis& axis) {
+  Ticks ticks;
+  for (const std::string& name : axis.names) ticks.marks.push_back({static_cast<double>(ticks.marks.size()), name});
+  return ticks;
+}
+
 std::string axis_label(const Axis& axis, const Ticks& ticks) {
   return ticks.offset.empty() ? axis.label : text(axis.label, axis.label.empty() ? "(" : " (", ticks.offset, ")");
 }
@@ -87,7 +93,8 @@ std::string draw_grid(const Frame& frame, const Ticks& across, const Ticks& down
   for (const Tick& tick : across.marks) {
     const double x = frame.across(tick.value);
     lines += text('M', point(x, box.top), 'V', svg::number(box.bottom() + 4));
-    labels += svg::label(x, box.bottom() + 16, tick.label);
+    labels +=
+        svg::label(x, box.bottom() + 16, tick.label, {.room = box.width / static_cast<double>(across.marks.size())});
   }
   for (const Tick& tick : down.marks) {
     const double y = frame.down(tick.value);
@@ -125,7 +132,7 @@ std::string Panel::draw(const Box& box, std::size_t id) const {
   frame.y.finish(y_, heat ? 0 : (has(marks_, Shape::diagonal) ? 0.03 : 0.05));
   frame.colours.finish(colours_, 0);
 
-  const int most_down = std::max(3, static_cast<int>(box.height / 45));
+  const int most_down = std::max(5, static_cast<int>(box.height / 45));
   const Ticks down = frame.y.ticks(most_down);
   const Ticks shades = frame.colours.ticks(most_down);
   const double left = box.left + 34 + std::max(24.0, widest(down));
@@ -136,7 +143,7 @@ std::string Panel::draw(const Box& box, std::size_t id) const {
   out += draw_legend(marks_, left, box.right() - 10, static_cast<int>(box.height / 90), top);
   frame.box = {left, top, right - left, box.bottom() - 46 - top};
 
-  const Ticks across = horizontal_ticks(frame);
+  const Ticks across = x_.names.empty() ? horizontal_ticks(frame) : named_ticks(x_);
   out += draw_grid(frame, across, down);
   out += text("<clipPath id='panel", id, "'>", svg::rectangle(frame.box, ""), "</clipPath><g clip-path='url(#panel", id,
               ")'>\n");

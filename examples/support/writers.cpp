@@ -34,12 +34,24 @@ std::string csv_cell(std::string_view raw) {
   return quoted + '"';
 }
 
+std::string columns_csv(const std::vector<OutputColumn>& columns) {
+  std::string out;
+  for (const OutputColumn& column : columns) out += csv_cell(column.name) + ',';
+  out.back() = '\n';
+  for (std::size_t i = 0; i < columns.front().values.size(); ++i) {
+    for (const OutputColumn& column : columns) out += output_cell(column, i) + ',';
+    out.back() = '\n';
+  }
+  return out;
+}
+
+std::string name_beside(const std::string& name, const std::vector<OutputColumn>& columns) {
+  return std::ranges::count(columns, name, &OutputColumn::name) > 0 ? name + " (input)" : name;
+}
+
 std::string predictions_csv(const Table& table, const Encoded& data, const std::vector<OutputColumn>& columns) {
   std::string out;
-  for (const std::string& name : table.names()) {
-    const bool taken = std::ranges::any_of(columns, [&](const OutputColumn& column) { return column.name == name; });
-    out += csv_cell(taken ? name + " (input)" : name) + ',';
-  }
+  for (const std::string& name : table.names()) out += csv_cell(name_beside(name, columns)) + ',';
   for (const OutputColumn& column : columns) {
     if (column.values.size() != data.rows.size()) {
       tools::fail("column ", cited(column.name), " has ", counted(column.values.size(), "value"), " for ",

@@ -299,3 +299,16 @@ TEST_CASE("categories that may be misspellings are pointed out, and kept apart",
              mentions("line 7") && mentions(R"("Red" is kept apart from "red")"));
   CHECK(encoded(usual + "Red,6\n").x.size() == 3);
 }
+
+TEST_CASE("an encoding that keeps gaps gives codes and NaN, also after it is saved", "[csv]") {
+  const Table table = csv("x,c,y\n1,red,1\n,blue,2\n3,NA,3\n4,green,\n");
+  const Encoding encoding = Encoding::from_text(Encoding::choose(table, {.keeps_gaps = true}).to_text());
+  const Encoded data = encoding.encode(table);
+  CHECK(encoding.inputs()[1].categories == Names{"blue", "red"});
+  CHECK(data.y == Columns{{1, 2, 3}});
+  CHECK((std::isnan(data.x[0][1]) && data.x[1][0] == 1 && data.x[1][1] == 0 && std::isnan(data.x[1][2])));
+  const Encoded queries = encoding.encode_inputs(table);
+  CHECK(queries.x[1][3] == new_category);
+  CHECK_THAT(queries.notes.back(), mentions("line 5, column 2 (\"c\"): \"green\" did not occur"));
+  CHECK_THAT(refusal("x,c,y\n1,,1\n2,red,\n", {.keeps_gaps = true}), mentions("empty in every row that has a target"));
+}

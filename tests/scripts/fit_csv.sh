@@ -1,53 +1,8 @@
 #!/bin/bash
 # fit_csv from the outside, on small tables whose truth is known. The argument is the build folder.
-set -u
-export LC_ALL=C
-program=$(cd "$1" && pwd)/examples/fit_csv
 here=$(cd "$(dirname "$0")" && pwd)
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-cd "$scratch" || exit 1
-failures=0
-
-fail() {
-  echo "FAILED: fit_csv $arguments: $*"
-  head -n 12 out err
-  failures=$((failures + 1))
-}
-# run CODE ARGUMENTS: leaves the two streams in `out` and `err`.
-run() {
-  local expected=$1
-  shift
-  arguments=$*
-  "$program" "$@" >out 2>err
-  local code=$?
-  [ $code -eq "$expected" ] || fail "exit code $code, not $expected"
-}
-has() { grep -qF -- "$2" "$1" || fail "$1 lacks: $2"; }
-lacks() { ! grep -qF -- "$2" "$1" || fail "$1 has: $2"; }
-same() { cmp -s "$1" "$2" || fail "$1 and $2 differ"; }
-member() { grep -o "\"$1\": [^,}]*" out | head -n 1 | sed 's/.*: //'; }
-cell() { awk -F, -v name="$3" -v row="$2" 'NR == 1 { for (i = 1; i <= NF; ++i) if ($i == name) c = i }
-                                           NR == row + 1 && c { print $c }' "$1"; }
-between() {
-  awk -v x="$1" -v low="$2" -v high="$3" 'BEGIN { exit !(x ~ /^-?[0-9]/ && x + 0 >= low && x + 0 <= high) }' ||
-    fail "'$1' is not between $2 and $3 (line ${BASH_LINENO[0]})"
-}
-one_object() { [ "$(wc -l <out)" -eq 1 ] && grep -q '^{.*}$' out || fail "standard output is not one object"; }
-# refused CODE MESSAGE ARGUMENTS: before any fit.
-refused() {
-  local code=$1 message=$2
-  shift 2
-  run "$code" "$@"
-  has err "$message"
-  lacks out Fitting
-}
-# table HEADER ROWS PRINT: with a and b uniform on (0, 3), and e standard normal. Any awk gives the same numbers.
-table() {
-  awk "function u() { state = state * 16807 % 2147483647; return state / 2147483647 }
-       BEGIN { state = 4242 + $2; OFS = \",\"; print \"$1\"
-               for (i = 0; i < $2; ++i) { a = 3 * u(); b = 3 * u(); e = sqrt(-2 * log(u())) * cos(6.283185 * u()); $3 } }"
-}
+# shellcheck source=tests/support/fit_csv_checks.sh
+source "$(dirname "$0")/../support/fit_csv_checks.sh"
 
 table a,b,y 100 'print a, b, sin(2 * a) + 0.1 * e' >sine.csv
 table y,b,a 300 'print sin(2 * a) + 0.1 * e, b, a' >test.csv
@@ -66,7 +21,7 @@ has out 'nearest-neighbour GP (kernel matern32 + matern12'
 
 # A series with a promotion that adds 2. Its dates are not its first column, and the noise is 0.1.
 table 'offer,day,sales' 336 'print (a > 2), sprintf("2024-%02d-%02d", i / 28 + 1, i % 28 + 1), sin(i / 20) + 2 * (a > 2) + 0.1 * e' >sales.csv
-run 0 sales.csv --model series --json --save sales.npz
+run 0 sales.csv --model series --time none --json --save sales.npz
 between "$(member rmse)" 0.07 0.14
 has out '"kernel": "on([1], matern52 + matern12)", "mean": "linear"'
 run 0 sales.csv --load sales.npz --json
@@ -76,7 +31,7 @@ run 0 some_sales.csv --load sales.npz --resume
 has out 'replace those that sales.npz was trained on'
 # A flag is no time, and nor is a day without its time of day.
 table 'offer,hour,sales' 336 'print (a > 2), i, sin(i / 20) + 2 * (a > 2) + 0.1 * e' >hours.csv
-run 0 hours.csv --model series --json
+run 0 hours.csv --model series --time none --json
 between "$(member rmse)" 0.07 0.14
 table 'day,clock,load' 96 'print sprintf("2024-01-%02d", i / 24 + 1), sprintf("%02d:00", i % 24), e' >clock.csv
 run 1 clock.csv --model series
@@ -85,7 +40,7 @@ run 0 sine.csv --model series --inputs a --plot series.svg
 has out 'series GP (kernel matern52 + matern12, constant mean'
 
 # Scores. The noise is 0.1, so at best the rmse is 0.1, the log likelihood 0.88 and the crps 0.056.
-run 0 sine.csv --test test.csv --json --plot fit.svg
+run 0 sine.csv --kernel rbf --test test.csv --json --plot fit.svg
 one_object
 between "$(member rmse)" 0.09 0.12
 between "$(member log_likelihood)" 0.65 1
@@ -98,14 +53,16 @@ has out '"train_rows": 100'
 has out '"accuracy": null'
 has err 'chose an exact GP'
 has fit.svg Calibration
+has fit.svg Residuals
+has fit.svg 'Effect of b'
 lacks err $'\r'
 
-run 0 sine.csv --json --seed 7 --threads 1
+run 0 sine.csv --model exact --json --seed 7 --threads 1
 has out '"test_rows": 10'
 first=$(member rmse)
-run 0 sine.csv --json --seed 7 --threads 2
+run 0 sine.csv --model exact --json --seed 7 --threads 2
 [ "$(member rmse)" = "$first" ] || fail "one seed gave two results"
-run 0 sine.csv --json --seed 8
+run 0 sine.csv --model exact --json --seed 8
 [ "$(member rmse)" != "$first" ] || fail "two seeds gave one result"
 
 table x,y 2300 'print a, 2 * a + 0.1 * e' >large.csv
@@ -173,11 +130,11 @@ between "$(cell later.out 1 mean)" 7 7.25
 has out 'to later.out'
 has season.svg epistemic
 table a,small,b,large 80 'print a, a + 0.01 * e, b, 1e6 * (a * a + 0.01 * e)' >two.csv
-run 0 two.csv --target small --target large --inputs a --predict new.csv
+run 0 two.csv --model exact --target small --target large --inputs a --predict new.csv
 between "$(cell out 1 small_mean)" 0.76 0.81
 between "$(cell out 1 large_mean)" 590000 640000
 cp out two.out
-run 0 two.csv --target 2,4 --inputs 1 --predict new.csv
+run 0 two.csv --model exact --target 2,4 --inputs 1 --predict new.csv
 same out two.out
 
 # Likelihoods.
@@ -224,7 +181,7 @@ between "$(cell out 2 aleatoric)" 0.25 1.2
 
 # Tables as people save them.
 { echo 'Measured in May'; sed 's/,/;/g; s/\./,/g; s/$/\r/' sine.csv; echo '1;;2'; } >european.csv
-run 0 european.csv --json --seed 7
+run 0 european.csv --model exact --json --seed 7
 [ "$(member rmse)" = "$first" ] || fail "the form of the file changed the result"
 has err 'skipped 1 of 101 rows'
 table day,y 10 'print "0" (1 + i % 9) "/02/2024", i' >days.csv
@@ -283,13 +240,7 @@ same piped.csv printed.csv
 
 # Ctrl-C keeps a checkpoint, and resuming it gives the bits of a fit that ran through.
 long=(--steps 3000 --batch 32 --holdout 0)
-arguments='(interrupted)'
-: >out
-"$program" sine.csv --inducing 8 "${long[@]}" --save stopped.npz >out 2>err &
-until grep -q Fitting out || ! kill -0 $! 2>/dev/null; do sleep 0.01; done
-kill -INT $!
-wait $! || fail "exit code $?"
-has out 'Ctrl-C ended the fit'
+interrupt sine.csv --inducing 8 "${long[@]}" --save stopped.npz
 run 0 sine.csv --load stopped.npz --resume "${long[@]}" --predict new.csv
 cp out resumed.csv
 run 0 sine.csv --inducing 8 "${long[@]}" --predict new.csv
@@ -338,5 +289,4 @@ refused 1 absent.csv absent.csv --plot never.svg
 head -c 300 sine.npz >cut.npz
 refused 1 cut.npz --load cut.npz
 
-[ $failures -eq 0 ] || exit 1
-echo "fit_csv: all checks passed"
+finish
