@@ -4,19 +4,22 @@ Import export_sklearn or export_gpytorch. Run as `export_to_gpstack.py FOLDER`, 
 and writes NAME.npz, points.txt, and NAME.txt with the mean and variance of y that the library itself predicts there.
 """
 
+from __future__ import annotations
+
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 MATERN = {0.5: "matern12", 1.5: "matern32", 2.5: "matern52", 3.5: "matern72", np.inf: "rbf"}
 
 
-def sklearn_kernel(kernel, path, scale, arrays):
+def sklearn_kernel(kernel: Any, path: str, scale: float, arrays: dict[str, Any]) -> str:
     """Add the parameters of scale * kernel to arrays, and return its description."""
     kind = type(kernel).__name__
     if kind in ("Sum", "Product"):
-        def flat(k):
+        def flat(k: Any) -> list[Any]:
             return flat(k.k1) + flat(k.k2) if type(k) is type(kernel) else [k]
 
         parts = [sklearn_kernel(part, f"{path}.{n}", scale if kind == "Sum" or n == 0 else 1.0, arrays)
@@ -37,19 +40,21 @@ def sklearn_kernel(kernel, path, scale, arrays):
     return name
 
 
-def export_sklearn(gp, path):
+def export_sklearn(gp: Any, path: str | Path) -> None:
     """A fitted GaussianProcessRegressor with one target. Its alpha becomes the noise."""
     if np.size(gp.y_train_) != len(gp.X_train_):
         raise ValueError("the model has several targets; fit and export one for each")
     centre, spread = np.ravel(gp._y_train_mean)[0], np.ravel(gp._y_train_std)[0]  # 0 and 1 without normalize_y
     noise = np.ravel(gp.alpha) * spread**2
     arrays = {"data.x": gp.X_train_, "data.y": gp.y_train_ * spread + centre, "mean.value": centre}
-    arrays |= {"likelihood.variance": noise} if noise.size == 1 else {"likelihood.variance": 0, "data.known_noise": noise}
+    arrays["likelihood.variance"] = noise if noise.size == 1 else 0
+    if noise.size > 1:
+        arrays["data.known_noise"] = noise
     kernel = sklearn_kernel(gp.kernel_, "kernel", spread**2, arrays)
     np.savez(path, format_version=1, model="exact", kernel=kernel, mean="constant", likelihood="gaussian", **arrays)
 
 
-def export_gpytorch(model, likelihood, path):
+def export_gpytorch(model: Any, likelihood: Any, path: str | Path) -> None:
     """An ApproximateGP with one output, a VariationalStrategy over a CholeskyVariationalDistribution, a ConstantMean as
     mean_module and a ScaleKernel of an RBF or Matern kernel as covar_module, with its GaussianLikelihood."""
     strategy, kernel = model.variational_strategy, model.covar_module
@@ -74,7 +79,7 @@ def export_gpytorch(model, likelihood, path):
     np.savez(path, format_version=1, model="deep", mean="constant", likelihood="gaussian", **arrays)
 
 
-def demonstrate_sklearn(x, y, points, path):
+def demonstrate_sklearn(x: Any, y: Any, points: Any, path: Path) -> tuple[Any, Any]:
     from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
     kernel = kernels.ConstantKernel() * kernels.Matern([1.0, 1.0], nu=2.5) + kernels.WhiteKernel(0.1)
@@ -84,18 +89,18 @@ def demonstrate_sklearn(x, y, points, path):
     return mean, deviation**2 + gp.alpha * y.var()  # scikit-learn leaves alpha out of its predictions
 
 
-def demonstrate_gpytorch(x, y, points, path):
+def demonstrate_gpytorch(x: Any, y: Any, points: Any, path: Path) -> tuple[Any, Any]:
     import gpytorch
     import torch
 
     class SparseGP(gpytorch.models.ApproximateGP):
-        def __init__(self, inducing):
+        def __init__(self, inducing: Any) -> None:
             q = gpytorch.variational.CholeskyVariationalDistribution(len(inducing))
             super().__init__(gpytorch.variational.VariationalStrategy(self, inducing, q))
             self.mean_module = gpytorch.means.ConstantMean()
             self.covar_module = gpytorch.kernels.ScaleKernel(gpytorch.kernels.RBFKernel(ard_num_dims=2))
 
-        def forward(self, inputs):
+        def forward(self, inputs: Any) -> Any:
             return gpytorch.distributions.MultivariateNormal(self.mean_module(inputs), self.covar_module(inputs))
 
     torch.manual_seed(0)
@@ -113,7 +118,7 @@ def demonstrate_gpytorch(x, y, points, path):
         return prediction.mean.numpy(), prediction.variance.numpy()
 
 
-def main(folder):
+def main(folder: Path) -> None:
     random = np.random.default_rng(0)
     x, points = random.uniform(-2, 2, (80, 2)), random.uniform(-3, 3, (50, 2))
     y = 2 + np.sin(2 * x[:, 0]) + 0.5 * x[:, 1] ** 2 + 0.1 * random.normal(size=80)
@@ -124,4 +129,6 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1])) if len(sys.argv) == 2 else sys.exit(__doc__)
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    main(Path(sys.argv[1]))

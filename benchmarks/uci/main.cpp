@@ -1,9 +1,10 @@
-// Regression scores on ten standard sets.
+// Regression scores on standard sets.
 //
 //   uci FOLDER [--runs=depth-2,chosen] [--sets=boston,...] [--splits=N] [--threads=N] [--results=uci.tsv]
 //
-// FOLDER holds NAME.csv, with NAME.splits.txt or NAME.test.csv. Each fit adds a line to the results file, and a fit
-// that has its line is not run again. So a run can be resumed, and several processes can share the sets.
+// FOLDER holds NAME.csv, with NAME.splits.txt or NAME.test.csv; co2 is scored on its last 120 months. Each fit adds a
+// line to the results file, and a fit that has its line is not run again. So a run can be resumed, and several
+// processes can share the sets.
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -17,6 +18,7 @@
 #include <vector>
 
 #include "runs.hpp"
+#include "support/shared_series.hpp"
 
 using namespace gpstack;
 
@@ -28,7 +30,7 @@ struct DataSet {
   int splits;
 };
 
-constexpr std::array<DataSet, 10> data_sets{{{"boston", 20},
+constexpr std::array<DataSet, 13> data_sets{{{"boston", 20},
                                              {"concrete", 20},
                                              {"energy", 20},
                                              {"wine_red", 20},
@@ -37,15 +39,18 @@ constexpr std::array<DataSet, 10> data_sets{{{"boston", 20},
                                              {"power", 5},
                                              {"protein", 5},
                                              {"kin40k", 1},
-                                             {"pol", 1}}};
+                                             {"pol", 1},
+                                             {"satellite", 1},
+                                             {"taxi", 1},
+                                             {"co2", 1}}};
 
 struct Line {
   std::string run{};
   std::string set{};
   int split{};
   std::string model{};
-  /// Log likelihood, RMSE, coverage, and the fit's seconds.
-  std::array<double, 4> figures{};
+  /// Log likelihood, RMSE, coverage, the fit's seconds, and the log likelihood without twins.
+  std::array<double, 5> figures{};
 };
 
 std::optional<Line> find_line(const std::string& path, const Line& wanted) {
@@ -60,11 +65,16 @@ std::optional<Line> find_line(const std::string& path, const Line& wanted) {
   return std::nullopt;
 }
 
+test::SharedSplit split_of(const std::filesystem::path& folder, const Line& line) {
+  if (line.set == "taxi") return test::taxi_split(0, folder);
+  if (line.set == "co2") return test::forecast_split(test::read_data(folder / "co2.csv"), 120, 0);
+  return test::read_split(folder, line.set, line.split);
+}
+
 Line measure(const std::string& folder, const std::string& path, Line line) {
-  const test::SharedSplit split = test::read_split(folder, line.set, line.split);
-  const auto [scores, model, seconds] = fit_and_score(line.run, split);
+  const auto [scores, without_twins, model, seconds] = fit_and_score(line.run, split_of(folder, line));
   line.model = model;
-  line.figures = {scores.log_likelihood, scores.rmse, scores.coverage, seconds};
+  line.figures = {scores.log_likelihood, scores.rmse, scores.coverage, seconds, without_twins};
   std::string text = detail::text(line.run, '\t', line.set, '\t', line.split, '\t', line.model);
   for (const double figure : line.figures) text += '\t' + detail::rounded(figure, 6);
   if (!(std::ofstream(path, std::ios::app) << text + '\n' << std::flush)) detail::fail("cannot write ", path);
@@ -86,6 +96,7 @@ void print_mean(const std::vector<Line>& lines, std::size_t figure, const char* 
 void print_row(const std::vector<Line>& lines) {
   std::printf("| %s | %zu | ", lines.front().set.c_str(), lines.size());
   print_mean(lines, 0, "%.3f");
+  print_mean(lines, 4, "%.3f");
   print_mean(lines, 1, "%.3g");
   print_mean(lines, 2, "%.3f");
   print_mean(lines, 3, "%.1f");
@@ -125,7 +136,8 @@ void run_all(const std::vector<std::string>& arguments) {
   set_threads(std::stoi(flags["--threads"]));
 
   for (const std::string& run : items_of(flags["--runs"])) {
-    std::printf("\n%s\n\n| set | splits | log likelihood | RMSE | coverage | seconds | model |\n", run.c_str());
+    std::printf("\n%s\n\n| set | splits | log likelihood | without twins | RMSE | coverage | seconds | model |\n",
+                run.c_str());
     for (const DataSet& set : sets_named(flags["--sets"])) {
       std::vector<Line> lines;
       for (int split = 0; split < std::clamp(std::stoi(flags["--splits"]), 1, set.splits); ++split) {

@@ -10,7 +10,9 @@ namespace uci {
 
 struct Outcome {
   gpstack::Scores scores{};
-  /// "exact", or the depth that was fitted.
+  /// The log likelihood of the test rows whose inputs no training row has.
+  double without_twins{};
+  /// The solver, or the depth that was fitted.
   std::string model{};
   /// The time of the fit alone.
   double seconds{};
@@ -21,7 +23,7 @@ struct Outcome {
 ///   depth-N      a DeepGP of that depth with no options
 ///   chosen       the same with Heteroscedastic, in float, and with its depth chosen
 ///   exact        an ExactGP with the same kernel
-///   two-terms    an ExactGP with a smooth term and a rough one
+///   auto         an AutoGP with no options
 Outcome fit_and_score(const std::string& run, const gpstack::test::SharedSplit& split);
 
 }  // namespace uci

@@ -52,7 +52,8 @@ Encoded read_inference(E receiver, const SectionReader& in) {
   PlainInference inner =
       std::visit([&](const auto& blank) -> PlainInference { return read_inference(blank, in); }, receiver_for(info));
   Encoding encoding = read_encoding(in.enter("encoding"), inference_of(inner).inputs());
-  receiver.adopt(std::move(encoding), std::move(inner), read_choice(in.enter("choice")));
+  Choice choice = read_choice(in.enter("choice"), encoding);
+  receiver.adopt(std::move(encoding), std::move(inner), std::move(choice));
   return receiver;
 }
 

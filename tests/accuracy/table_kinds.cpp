@@ -79,6 +79,13 @@ TEST_CASE("a table too large for the first stages is fitted whole") {
   const std::vector<Trial> trials = gp.trials();
   for (const char* const solver : {"neighbours", "deep"})
     CHECK(std::ranges::any_of(trials, [&](const Trial& trial) { return trial.description.starts_with(solver); }));
+
+  // Wherever the fit is stopped, a half-fitted finalist must not replace a good trial.
+  for (const Index step : {1, 12, 40, 120}) {
+    gp.fit(table.X_train, table.y_train, {.progress = [&](const Progress& now) { return now.step < step; }});
+    CAPTURE(step, gp);
+    CHECK(evaluate(gp, table.X_test, table.y_test).log_likelihood > table.ceiling - 0.15);
+  }
 }
 
 }  // namespace gpstack::test::table_kinds

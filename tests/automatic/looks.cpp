@@ -50,6 +50,19 @@ TEST_CASE("a series is judged on a tail that follows all its training rows, and 
   }
 }
 
+TEST_CASE("time may run backwards, by months, or be shared among categories") {
+  const Matrix other = normals(60, 1, 1);
+  const auto time_in = [&](const Matrix& first, const AutoOptions& options = {}) {
+    return Table({beside(first, other), other}, options).time;
+  };
+  CHECK(time_in(grid(60, 59, 0)) == 0);
+  CHECK(time_in(mapped(grid(60, 0, 59), [](double month) { return std::floor(30.44 * month); })) == 0);
+  const Matrix shared = mapped(grid(60, 0, 59), [](double row) { return std::floor(row / 3 + 0.01); });
+  CHECK(time_in(shared, {.categorical = {1}}) == 0);
+  CHECK(!time_in(shared));
+  CHECK(!Table({other, other}, {}).is_forecast);
+}
+
 TEST_CASE("a map is judged on gaps far wider than the spacing of its rows") {
   const Table table({uniforms(4000, 2, 1), normals(4000, 1, 2)}, {});
   REQUIRE(table.is_map);

@@ -183,4 +183,48 @@ TEST_CASE("several targets may have gaps and units of their own") {
   CHECK(rms_gap(column_of(mean, 1), column_of(truth, 1)) < 100);
 }
 
+TEST_CASE("a target that was measured in few rows is still learned") {
+  const Matrix times = grid(240, 0, 6);
+  for (const Index first : {0, 226}) {
+    Matrix y = beside(mapped(times, [](double t) { return std::sin(t); }), Matrix::Constant(240, 1, NAN));
+    for (Index i = first; i < first + 14; ++i) y(i, 1) = 10 * times(i);
+    AutoGP gp{{.effort = 0.01}};
+    gp.fit(times, y + affine(normals(240, 2, 1), 0.02));
+    CHECK_THAT(gp.predict(times).mean(first + 7, 1), WithinAbs(10 * times(first + 7), 0.1));
+  }
+}
+
+TEST_CASE("the codes of many categories never hold a row's own target") {
+  // The categories say nothing, so a model that finds less than the true noise of 0.01 has been given the targets.
+  for (const Index count : {50, 100}) {
+    const Sample s = smooth_sample(100, 1);
+    Matrix x = beside(s.x, s.x);
+    for (Index i = 0; i < x.rows(); ++i) x(i, 1) = static_cast<double>(i % count);
+    AutoGP gp{{.categorical = {1}, .effort = 0.01}};
+    gp.fit(x, s.y);
+    std::istringstream file(saved(gp));
+    AnyModel again = load_model(file);
+    again.fit(x, s.y);
+    CHECK(gp.predict(x).aleatoric.mean() > 0.005);
+    CHECK(again.predict(x).aleatoric.mean() > 0.005);
+  }
+}
+
+TEST_CASE("a loaded AutoGP chooses again with the options that it was saved with") {
+  const Sample s = untidy(24);
+  AutoGP gp{{.task = Task::classification, .categorical = {1}, .effort = 0.01}};
+  gp.fit(s.x, signs_of(s.y));
+  AutoGP again = loaded(AutoGP{}, saved(gp));
+  again.fit(s.x, signs_of(s.y));
+  CHECK(saved(again) == saved(gp));
+  CHECK_THAT(message_of([&] { gp.fit(s.x, affine(signs_of(s.y), 404)); }), mentions("number them 0, 1, 2"));
+}
+
+TEST_CASE("a row cannot be removed by its number once copies have been left out") {
+  const Sample s = smooth_sample(10, 2);
+  AutoGP gp{{.effort = 0.01}};
+  gp.fit(s.x.replicate(2, 1), s.y.replicate(2, 1));
+  CHECK_THAT(message_of([&] { gp.remove(3); }), mentions("left out 10"));
+}
+
 }  // namespace gpstack::test::automatic_verbs

@@ -17,10 +17,11 @@ inline SharedSplit forecast_split(const SharedData& all, Eigen::Index length, Ei
 }
 
 /// Passengers against hours. The rows are half an hour apart, and the test week follows the training rows.
-inline SharedSplit taxi_split(Eigen::Index weeks_skipped = 0) {
+inline SharedSplit taxi_split(Eigen::Index weeks_skipped = 0,
+                              const std::filesystem::path& folder = shared_file("data/taxi.csv").parent_path()) {
   std::vector<double> counts;
   for (const std::string name : {"taxi.csv", "taxi.test.csv"}) {
-    std::ifstream file(shared_file("data/" + name));
+    std::ifstream file(folder / name);
     std::string line;
     for (std::getline(file, line); std::getline(file, line);)
       counts.push_back(std::stod(line.substr(line.find(',') + 1)));

@@ -10,9 +10,9 @@
 #include <string>
 #include <vector>
 
-#include "gpstack/automatic/options.hpp"
 #include "gpstack/core/errors.hpp"
 #include "gpstack/core/random.hpp"
+#include "gpstack/inference/encoded/options.hpp"
 
 namespace gpstack::test::table_kinds {
 

@@ -36,14 +36,8 @@ inline std::string table_of(const Choice& choice) {
 class AutoGP : public AnyModel {
  public:
   explicit AutoGP(const AutoOptions& options = {})
-      : AnyModel(
-            detail::Encoded(detail::Regression(Matern52{}, detail::head_of(ConstantMean{}, Gaussian{}),
-                                               detail::cholesky_solver<double>(), {}),
-                            [options](detail::Encoded& model, const detail::Data& rows, const FitOptions& fit_options) {
-                              return detail::choose_model(model, rows, options, fit_options);
-                            })) {
-    if (!(options.effort >= 0.01 && options.effort <= 100))
-      detail::fail("AutoGP: effort is ", options.effort, "; give a number from 0.01 to 100");
+      : AnyModel(detail::Encoded(detail::plain_regression(), detail::choose_model, {.options = options})) {
+    detail::check_effort(options.effort);
   }
 
   /// The winner, in a line. It is empty before a fit.

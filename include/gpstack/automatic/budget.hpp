@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "gpstack/automatic/design.hpp"
+#include "gpstack/core/limits.hpp"
 #include "gpstack/inference/variational/defaults.hpp"
 
 namespace gpstack::detail {
@@ -60,9 +61,10 @@ inline double evaluation_work(const Design& design, const Sizes& sizes, Index ro
   return repeats * stacking * n * n * (n + 16 * parts * (features + 10));
 }
 
-/// The most rows, of so many, on which one evaluation is within the work. It is at least a few dozen.
+/// The most rows, of so many, on which one evaluation is within the work. It is at least a few for each feature.
 inline Index rows_within(double work, const Design& design, const Sizes& sizes, Index rows) {
-  while (rows > 40 && evaluation_work(design, sizes, rows) > work) rows -= 1 + rows / 32;
+  const Index least = std::clamp<Index>(3 * sizes.features, 40, 300);
+  while (rows > least && evaluation_work(design, sizes, rows) > work) rows -= 1 + rows / 32;
   return rows;
 }
 
@@ -79,7 +81,11 @@ struct Budget {
   Index most_rows(const Design& design, Index targets) const {
     const double models = std::pow(static_cast<double>(targets), design.correlated ? 3 : 1);
     const double dearer = std::cbrt(models * repeats_of(design) * 3 * conditioning_share(design));
-    return static_cast<Index>(static_cast<double>(trial_rows) * (design.finalist ? 4 : 1) / dearer);
+    // A factor takes 4 n² bytes, and a fit holds more than one.
+    const double in_memory = std::sqrt(static_cast<double>(memory_limit()) / 12 /
+                                       std::pow(static_cast<double>(targets), design.correlated ? 2 : 1));
+    return static_cast<Index>(std::clamp(static_cast<double>(trial_rows) * (design.finalist ? 4 : 1) / dearer, 4.0,
+                                         std::max(in_memory, 4.0)));
   }
 
   double growth;

@@ -35,8 +35,8 @@ inline ColumnCode straightened_code(View<const double> column) {
   for (const double share : {0.0, 0.5, 1.0}) {
     if (distinct.size() <= 5) break;
     const double origin = all[static_cast<std::size_t>(share * static_cast<double>(all.size() - 1))];
-    std::vector<double> distances;
-    for (const double x : distinct) distances.push_back(std::abs(x - origin));
+    std::vector<double> distances = distinct;
+    for (double& x : distances) x = std::abs(x - origin);
     std::ranges::sort(distances);
     for (const std::size_t divisor : {16U, 4U, 2U}) {
       const ColumnCode code{origin, distances[std::max<std::size_t>(distances.size() / divisor, 2)]};
@@ -94,8 +94,7 @@ inline Matrix precision_of(const Matrix& filled, const Scales& observed) {
 inline void find_donors(Encoding& encoding, const Matrix& x) {
   constexpr Index count = 64;
   constexpr Index most_regressed = 256;
-  Rows order(to_size(std::min<Index>(x.rows(), 4096)));
-  for (Index i = 0; Index & row : order) row = permuted(i++, x.rows(), 0);
+  const Rows order = some_rows(x.rows(), 4096);
   Matrix encoded(std::ssize(order), encoding.features());
   encoding.encode(view(rows_of(x, order)), view(encoded));
   const Matrix z = copy_of(view(encoded).col_range(0, encoding.first_feature(encoding.inputs())));

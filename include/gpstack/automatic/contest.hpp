@@ -17,6 +17,8 @@ class Contest {
  public:
   Contest(const Data& rows, const AutoOptions& automatic, const FitOptions& options)
       : options_(options),
+        automatic_(automatic),
+        given_rows_(rows.rows()),
         table_(rows, automatic),
         budget_(table_.rows.rows(), automatic.effort),
         race_(table_, budget_, options.seed, [this] { return tell_progress(); }),
@@ -29,46 +31,72 @@ class Contest {
     LastFit last(race_, leader_, budget_);
     Learned fitted = last.run();
     if (callback_error_) std::rethrow_exception(callback_error_);
+    FitReport report = report_from(fitted.report);
     Choice choice = record(last.rows_taken(), fitted.model);
     model.adopt(race_.features(leader().design.straightened).encoding, std::move(fitted.model), std::move(choice));
-
-    FitReport report = std::move(fitted.report);
-    if (race_.stopped) report.stop = Stop::callback;
-    report.converged = report.converged && !race_.stopped;
-    if (options_.steps || options_.batch || options_.rate || options_.natural_rate || options_.restarts > 0 ||
-        options_.samples > 0 || options_.validation || options_.objective != Objective::elbo) {
-      warn(report, Warning::ignored_option,
-           "an AutoGP reads only `seed`, `progress` and `threads`; to scale its work, set `effort`");
-    }
-    report.seconds = stopwatch_.seconds();
     return report;
   }
 
  private:
+  // The work of each stage, in fits.
+  static constexpr double for_kernels = 8;
+  static constexpr double for_trends = 4;
+  static constexpr double for_variations = 6;
+  static constexpr double for_combinations = 1.5;
+  static constexpr double for_solvers = 4;
+
   const Entrant& leader() const { return race_.entrants[leader_]; }
 
   void hold_trials() {
     const std::vector<Proposal> kernels = proposer_.kernels();
-    if (race_.folds.empty() || !table_.targets_vary) return void(race_.enter(kernels.front().design));
     const Design& simplest = kernels.front().design;
+    if (race_.folds.empty() || !table_.targets_vary) {
+      race_.enter(simplest);
+      return;
+    }
     const double each = simplest.model == "exact" || simplest.model == "series" ? budget_.trial : budget_.large_trial;
-    if (!challenge(kernels, each, 9, false)) return;
-    challenge(proposer_.trends(leader().design), each, 6);
+    if (!challenge(kernels, each, for_kernels, false)) return;
+    challenge(proposer_.trends(leader().design), each, for_trends);
+    const Index folds = divide_up(Race::telling_rows, std::ssize(race_.folds.front().test));
+    if (!race_.stopped && !leader().design.is_deep()) race_.run_folds({leader_}, to_size(folds), each);
     const Symptoms symptoms = Symptoms::of(leader().verdicts, race_.folds, race_.features(false).rows.x);
-    if (challenge(proposer_.variations(leader().design, symptoms), each, 7))
-      challenge(proposer_.combinations(leader().design, symptoms), each, 1.5);
-    if (table_.rows.rows() <= budget_.trial_rows) return;
+    if (challenge(proposer_.variations(leader().design, symptoms), each, for_variations))
+      challenge(proposer_.combinations(leader().design, symptoms), each, for_combinations);
+    if (table_.rows.rows() > budget_.trial_rows && !race_.stopped) try_solvers(symptoms);
+  }
 
+  void try_solvers(const Symptoms& symptoms) {
+    const std::size_t before = leader_;
     const std::string likelihood = leader().design.likelihood;
-    if (leader().design.model == "exact" && table_.classes == 0) leader_ = best_with_gaussian_noise();
     // An exact leader has seen only some of the rows, so it must enter again as a finalist.
-    challenge(proposer_.solvers(leader().design, likelihood, symptoms), budget_.large_trial, 4,
-              leader().design.model != "exact");
+    const bool defends = leader().design.model != "exact";
+    if (!defends && table_.classes == 0) leader_ = best_with_gaussian_noise();
+    challenge(proposer_.solvers(leader().design, likelihood, symptoms), budget_.large_trial, for_solvers, defends);
+    if (race_.stopped && race_.lead(leader_, before).mean < 0) leader_ = before;
     for (bool pays = true; pays && leader().design.is_deep() && leader().design.depth < 6;) {
       Design deeper = leader().design;
       deeper.depth = deeper.depth / 2 * 2 + 2;
       pays = challenge({{deeper}}, budget_.large_trial, 1);
     }
+  }
+
+  /// The bounds of a design are not the user's, so there is no warning about them.
+  FitReport report_from(const FitReport& last) const {
+    FitReport report = last;
+    report.warnings.clear();
+    report.warning_kinds.clear();
+    for (std::size_t n = 0; n < last.warnings.size(); ++n) {
+      if (last.warning_kinds[n] != Warning::at_bound) warn(report, last.warning_kinds[n], last.warnings[n]);
+    }
+    if (options_.steps || options_.batch || options_.rate || options_.natural_rate || options_.restarts > 0 ||
+        options_.samples > 0 || options_.validation || options_.objective != Objective::elbo) {
+      warn(report, Warning::ignored_option,
+           "an AutoGP reads only `seed`, `progress` and `threads`; to scale its work, set `effort`");
+    }
+    if (race_.stopped) report.stop = Stop::callback;
+    report.converged = report.converged && !race_.stopped;
+    report.seconds = stopwatch_.seconds();
+    return report;
   }
 
   /// Races the proposals for the work of about so many fits, against the leader if it `defends`. Returns whether one of
@@ -97,7 +125,13 @@ class Contest {
 
   Choice record(Index rows_taken, const PlainInference& fitted) const {
     const Index rows = table_.rows.rows();
-    Choice choice{leader().design.description(rows_taken < rows ? rows_taken : 0), table_.notes};
+    Choice choice{leader().design.description(rows_taken < rows ? rows_taken : 0),
+                  table_.notes,
+                  {},
+                  automatic_,
+                  given_rows_ - rows_taken};
+    if (race_.stopped)
+      choice.notes.emplace_back("The fit was stopped, so this model has learned from only some of the rows.");
     const auto* const regression = std::get_if<Regression>(&fitted);
     if (const auto settings = regression != nullptr ? regression->groups("fit").front().samples.size() : 0)
       choice.notes.push_back(text("Predictions are averaged over ", settings, " settings of the parameters."));
@@ -129,6 +163,8 @@ class Contest {
 
   Stopwatch stopwatch_;
   const FitOptions& options_;
+  AutoOptions automatic_;
+  Index given_rows_;
   Table table_;
   Budget budget_;
   Race race_;
@@ -139,11 +175,10 @@ class Contest {
 };
 
 /// Replaces the model by the winner of the trials.
-inline FitReport choose_model(Encoded& model, const Data& rows, const AutoOptions& automatic,
-                              const FitOptions& options) {
+inline FitReport choose_model(Encoded& model, const Data& rows, const FitOptions& options) {
   const ThreadCount thread_count(options.threads);
   check_options(options, rows.rows());
-  return Contest(rows, automatic, options).run(model);
+  return Contest(rows, model.choice().options, options).run(model);
 }
 
 }  // namespace gpstack::detail

@@ -33,73 +33,75 @@ inline Matrix pilot_targets(const Table& table) {
   return targets;
 }
 
+inline Regression plain_regression() {
+  return {Matern52{}, head_of(ConstantMean{}, Gaussian{}), cholesky_solver<double>(), {}};
+}
+
 /// A quick exact GP, on a few hundred of the rows.
 inline std::shared_ptr<const Posterior> pilot_of(const Data& rows) {
-  Rows some(to_size(std::min<Index>(rows.rows(), 300)));
-  for (Index i = 0; Index & row : some) row = permuted(i++, rows.rows(), 0);
-  Regression pilot(Matern52{}, head_of(ConstantMean{}, Gaussian{}), cholesky_solver<double>(), {});
-  pilot.fit(rows.subset(some), {.steps = 20});
+  Regression pilot = plain_regression();
+  pilot.fit(rows.subset(some_rows(rows.rows(), 300)), {.steps = 20});
   return pilot.posterior();
 }
 
 /// A category's effect is the sum of its rows' residuals over (their count + λ), where λ is the ratio of the variance
-/// within categories to that between them. This writes the effects into `codes` and takes them from the residuals. A
-/// training row's own feature leaves out a fifth of the rows, itself among them, so that it does not hold its target.
-inline void find_effects(const Rows& levels, View<double> residuals, View<double> codes, View<double> features) {
-  constexpr Index parts = 5;
-  Matrix sums = Matrix::Zero(codes.rows, parts);
+/// within categories to that between them. This writes the effects on one target into feature `d` of the column's
+/// codes, and takes them from the residuals. Where hardly any category repeats, as among ids, they stay at zero.
+inline void find_effects(const Data& rows, Index j, Index d, View<double> residuals, ColumnCode& column) {
+  Matrix sums = Matrix::Zero(column.levels.size(), ColumnCode::parts);
   Matrix counts = sums;
-  const auto part_of = [](Index row) { return Random(key_of(row)).below(parts); };
+  const auto each_row = [&](FunctionRef<void(double& residual, Index level, Index part)> use) {
+    for (Index i = 0; i < rows.rows(); ++i) {
+      const Index level = column.level_of(rows.x(i, j));
+      if (level >= 0) use(residuals(i, 0), level, ColumnCode::part_of(rows.x, rows.y, i));
+    }
+  };
   double squares = 0;
-  for (Index i = 0; i < residuals.rows; ++i) {
-    if (levels[to_size(i)] < 0) continue;
-    sums(levels[to_size(i)], part_of(i)) += residuals(i, 0);
-    counts(levels[to_size(i)], part_of(i)) += 1;
-    squares += residuals(i, 0) * residuals(i, 0);
-  }
+  each_row([&](double& residual, Index level, Index part) {
+    sums(level, part) += residual;
+    counts(level, part) += 1;
+    squares += residual * residual;
+  });
   const auto total = [](const Matrix& of, Index level) { return view(of).row_range(level, 1).sum(); };
   double unexplained = squares;
-  for (Index c = 0; c < codes.rows; ++c) unexplained -= std::pow(total(sums, c), 2) / total(counts, c);
-  const double rows = view(counts).sum();
-  const double within = unexplained / std::max(rows - static_cast<double>(codes.rows), 1.0);
-  const double lambda = squares > 0 ? std::max(within / std::max(squares / rows - within, within / 100), 1e-3) : 1;
+  for (Index c = 0; c < sums.rows(); ++c) unexplained -= std::pow(total(sums, c), 2) / total(counts, c);
+  const double repeats = view(counts).sum() - static_cast<double>(sums.rows());
+  if (repeats < 20 || squares == 0) return;
+  const double within = unexplained / repeats;
+  const double lambda = std::max(within / std::max(squares / view(counts).sum() - within, within / 100), 1e-3);
 
-  for (Index c = 0; c < codes.rows; ++c) codes(c, 0) = total(sums, c) / (total(counts, c) + lambda);
-  for (Index i = 0; i < residuals.rows; ++i) {
-    const Index c = levels[to_size(i)];
-    if (c < 0) continue;
-    features(i, 0) = (total(sums, c) - sums(c, part_of(i))) / (total(counts, c) - counts(c, part_of(i)) + lambda);
-    residuals(i, 0) -= features(i, 0);
+  const auto without = [&](Index level, Index part) -> double& {
+    return column.training_codes(level, part * column.width() + d);
+  };
+  for (Index c = 0; c < sums.rows(); ++c) {
+    column.codes(c, d) = total(sums, c) / (total(counts, c) + lambda);
+    for (Index part = 0; part < ColumnCode::parts; ++part)
+      without(c, part) = (total(sums, c) - sums(c, part)) / (total(counts, c) - counts(c, part) + lambda);
   }
+  each_row([&](double& residual, Index level, Index part) { residual -= without(level, part); });
 }
 
 /// Codes each column of many categories by what they add to a pilot that cannot see them.
-inline void code_by_effects(const Table& table, const Matrix& targets, Features& features) {
-  Encoding& encoding = features.encoding;
-  Matrix residuals;
+inline void code_by_effects(const Table& table, const Matrix& targets, Encoding& encoding) {
+  const auto has_many = [](const ColumnCode& column) { return column.levels.size() > most_indicators; };
+  if (std::ranges::none_of(encoding.columns, has_many)) return;
+  const Matrix blind = encoding(table.rows.x);
+  Matrix residuals = targets;
+  add_scaled<double>(view(residuals), view(predict_latents(*pilot_of({blind, targets}), blind, std::nullopt).mean), -1);
   for (Index j = 0; j < encoding.inputs(); ++j) {
     ColumnCode& column = encoding.columns[to_size(j)];
-    if (column.levels.size() <= most_indicators) continue;
-    if (residuals.size() == 0) {
-      residuals = targets;
-      const Marginals f = predict_latents(*pilot_of({features.rows.x, targets}), features.rows.x, std::nullopt);
-      add_scaled<double>(view(residuals), view(f.mean), -1);
-    }
-    Rows levels(to_size(targets.rows()));
-    for (Index i = 0; Index & level : levels) level = column.level_of(table.rows.x(i++, j));
-    for (Index d = 0; d < column.width(); ++d) {
-      find_effects(levels, view(residuals).col_range(d, 1), view(column.codes).col_range(d, 1),
-                   view(features.rows.x).col_range(encoding.first_feature(j) + d, 1));
-    }
+    if (!has_many(column)) continue;
+    set_zero(column.training_codes, column.levels.size(), ColumnCode::parts * column.width());
+    for (Index d = 0; d < column.width(); ++d) find_effects(table.rows, j, d, view(residuals).col_range(d, 1), column);
   }
-  if (residuals.size() > 0) find_donors(encoding, table.rows.x);
+  find_donors(encoding, table.rows.x);
 }
 
 inline Features features_of_table(const Table& table, bool straightened) {
   const Matrix targets = pilot_targets(table);
   Features features{encoding_of(table, straightened, targets.cols())};
-  features.rows = {features.encoding(table.rows.x), table.rows.y, table.rows.known_noise};
-  code_by_effects(table, targets, features);
+  code_by_effects(table, targets, features.encoding);
+  features.rows = {features.encoding.for_training(table.rows.x, table.rows.y), table.rows.y, table.rows.known_noise};
   Data noisy{{}, table.rows.y, table.rows.known_noise};
   if (table.classes == 0 && !view(table.rows.x).all_finite()) {
     const EncodedPosterior pilot(std::make_shared<Encoding>(features.encoding), pilot_of({features.rows.x, targets}));

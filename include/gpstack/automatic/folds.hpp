@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -30,7 +32,7 @@ class Splitter {
  public:
   /// `features` has no unknown cells, and `time` is one of its columns.
   Splitter(const Table& table, const Matrix& features, std::optional<Index> time, std::uint64_t seed)
-      : x_(features), time_(time), is_map_(table.is_map), seed_(seed) {
+      : x_(features), y_(table.rows.y), time_(time), is_map_(table.is_map), seed_(seed) {
     const Rows alike = first_alike({&table.rows.x});
     const bool together = time || 3 * std::ssize(firsts_of(alike)) >= rows();
     Vector keys(rows());
@@ -55,6 +57,7 @@ class Splitter {
         cut_at_random(f, gaps);
         if (is_map_ && rows() >= 400) cut_map(f, gaps);
       }
+      keep_each_target(gaps);
       Fold fold = fold_of(gaps, time_ ? 0 : f * rows() / count);
       if (fold.train.size() >= 4 && !fold.test.empty()) all.push_back(std::move(fold));
     }
@@ -81,6 +84,17 @@ class Splitter {
       fold.tail += time_ && gap == rows() ? 1 : 0;
     }
     return fold;
+  }
+
+  /// A target that is seldom measured must have some values to learn from, so its earliest are not held out.
+  void keep_each_target(Rows& gaps) const {
+    for (Index d = 0; d < y_.cols() && y_.cols() > 1; ++d) {
+      Rows measured = order_;
+      std::erase_if(measured, [&](Index row) { return std::isnan(y_(row, d)); });
+      const auto gap_of = [&](Index row) -> Index& { return gaps[to_size(unit_[to_size(row)])]; };
+      if (std::ranges::count(measured, kept, gap_of) >= 4) continue;
+      for (const Index row : std::span(measured).last(std::min<std::size_t>(measured.size(), 4))) gap_of(row) = kept;
+    }
   }
 
   /// A fifth of few rows, and a smaller share of many.
@@ -123,6 +137,7 @@ class Splitter {
   }
 
   const Matrix& x_;
+  const Matrix& y_;
   std::optional<Index> time_;
   bool is_map_;
   std::uint64_t seed_;

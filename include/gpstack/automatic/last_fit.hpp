@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "gpstack/automatic/race.hpp"
+#include "gpstack/automatic/rescale.hpp"
 
 namespace gpstack::detail {
 
@@ -42,10 +43,14 @@ class LastFit {
   }
   const Entrant& entrant() const { return race_.entrants[winner_]; }
   Index rows() const { return std::ssize(race_.all_rows); }
-  bool is_small() const { return design_.model == "exact" && rows() <= budget_.most_rows(entrant().design, 1) * 2 / 3; }
+  bool is_small() const {
+    return design_.model == "exact" &&
+           rows() <= budget_.most_rows(entrant().design, race_.features(false).rows.y.cols()) * 2 / 3;
+  }
 
   Learned learned(double work, const Regression* start) {
     Learned fit = learner_.learn(race_.all_rows, work, start, [&] { return race_.goes_on(); });
+    if (!race_.stopped) calibrate(fit.model);
     if (!race_.stopped || entrant().fits.empty())
       fit.model = learner_.conditioned_on(race_.all_rows, std::move(fit.model));
     return fit;
@@ -58,13 +63,25 @@ class LastFit {
   }
 
   Learned in_one_go() {
-    const bool afresh = entrant().fits.empty() || design_.is_deep() || learner_.affords(budget_.last_fit, rows());
+    const bool is_exact = design_.model == "exact" || design_.has_season();
+    const bool goes_on =
+        !entrant().fits.empty() && !design_.is_deep() && (is_exact || !learner_.affords(budget_.last_fit, rows()));
     // More rows soon stop changing an exact model's parameters, and it must still be conditioned on them all.
-    const double work =
-        design_.model == "exact" ? std::min(budget_.last_fit, 4 * budget_.large_trial) : budget_.last_fit;
-    return learned(work, afresh && (design_.model != "exact" || entrant().fits.empty())
-                             ? nullptr
-                             : &std::get<Regression>(entrant().fits.front().model));
+    const double work = is_exact ? std::min(budget_.last_fit, 4 * budget_.large_trial) : budget_.last_fit;
+    return learned(work, goes_on ? &std::get<Regression>(entrant().fits.front().model) : nullptr);
+  }
+
+  /// Values that were learned on a small share of the rows may misjudge the errors once all are known. The last fold's
+  /// rows come late in the order, so the learning has not seen them, and they can put that right.
+  void calibrate(PlainInference& model) const {
+    if (design_.model != "exact" || !design_.has_gaussian_noise() || design_.correlated || race_.time_feature()) return;
+    auto& regression = std::get<Regression>(model);
+    if (race_.folds.empty() || 2 * regression.rows() > rows_taken() || rows_taken() < 500) return;
+    const Fold& fold = race_.folds.back();
+    const Data test = learner_.data(fold.test);
+    if (test.known_noise.size() > 0) return;
+    const Regression without = std::get<Regression>(learner_.conditioned_on(fold.train, model));
+    regression = rescaled(regression.spec(), cdf(*without.posterior(), test), test.y);
   }
 
   /// The evidence of a sum has many peaks, and each fold has searched for them. So the fit goes on from the fold whose

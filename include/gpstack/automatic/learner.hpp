@@ -3,8 +3,10 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -48,35 +50,26 @@ class Learner {
   /// `start` is null, or a regression with the same kernel and mean, whose values spare the search.
   Learned learn(const Rows& train, double work, const Regression* start, const Pulse& pulse) const {
     if (design_.is_deep()) return learn_layers(train, work, pulse);
-    const double evaluations = start != nullptr ? warm_evaluations : cold_evaluations;
-    Data rows = data(learning_rows(train, rows_within(work / evaluations, learning_, sizes_, std::ssize(train))));
-    const double each = evaluation_work(learning_, sizes_, rows.rows());
+    const bool cold = start == nullptr;
+    const Index count =
+        rows_within(work / (cold ? cold_evaluations : warm_evaluations), learning_, sizes_, std::ssize(train));
+    Data rows = data(with_each_target(learning_rows(train, count), train));
+    const double each = evaluation_work(learning_, sizes_, count);
     const bool samples = has_few_rows(std::ssize(train), 25) && sampler_evaluations * each <= work;
-    const double most = std::clamp(work / each - (start != nullptr ? 0 : search_evaluations), 10.0, 1000.0);
-    // The search looks at few rows whole, and so leaves little for the fit.
-    const double uncounted = (start != nullptr ? 0 : search_evaluations * (rows.rows() <= 400 ? 5 : 1)) +
-                             (samples ? sampler_evaluations / 2 : 0);
+    const double most = std::clamp(work / each - (cold ? search_evaluations : 0), 10.0, 1000.0);
 
-    bool stopped = false;
-    bool levelled = false;
-    std::vector<double> values;
     FitOptions options{.seed = seed_, .samples = samples ? 16 : 0};
-    if (start != nullptr) options.steps = static_cast<Index>(std::min(most, 2 * warm_evaluations));
-    options.progress = [&](const Progress& now) {
-      values.push_back(now.objective);
-      levelled = values.size() > 8 && std::abs(now.objective - values.end()[-7]) < 0.05;
-      stopped = !pulse();
-      // A fit that is cut short takes no draws, and fits no later target.
-      const bool may_cut = !samples && (sizes_.targets == 1 || design_.correlated);
-      return !stopped && !(may_cut && (levelled || static_cast<double>(now.evaluations) >= most));
-    };
-    Regression model = start != nullptr ? with_values_of(*start, learning_.model, rows) : blank_regression();
-    FitReport report = model.fit(std::move(rows), options);
-    if (report.stop == Stop::callback && !stopped) report.stop = levelled ? Stop::converged : Stop::step_limit;
-    report.converged = report.stop == Stop::converged || report.stop == Stop::stalled;
-    const double counted =
-        static_cast<double>(report.evaluations) / static_cast<double>(design_.correlated ? 1 : sizes_.targets);
-    return {std::move(model), std::move(report), (counted + uncounted) * each};
+    if (!cold) options.steps = static_cast<Index>(std::min(most, 2 * warm_evaluations));
+    Regression model = cold ? blank_regression() : with_values_of(*start, learning_.model, rows);
+    // A fit that is cut short takes no draws, and fits no later target.
+    const Index models = design_.correlated ? 1 : sizes_.targets;
+    FitReport report =
+        fit_within(samples || models > 1 ? std::nullopt : std::optional(most), model, std::move(rows), options, pulse);
+
+    // The search looks at few rows whole, which takes it longer. A sampler's trajectories are mostly cut short.
+    const double searched = cold ? search_evaluations * (count <= 400 ? 5 : 1) : 0;
+    const double climbed = static_cast<double>(report.evaluations) / static_cast<double>(models);
+    return {std::move(model), std::move(report), (searched + climbed + (samples ? sampler_evaluations / 2 : 0)) * each};
   }
 
   /// How many of so many rows the design is conditioned on.
@@ -84,12 +77,10 @@ class Learner {
     return design_.model == "exact" ? std::min(budget_.most_rows(design_, sizes_.targets), rows) : rows;
   }
   /// The model at its learned values, on the first `rows_taken` of these.
-  PlainInference conditioned_on(Rows train, PlainInference model) const {
+  PlainInference conditioned_on(const Rows& train, PlainInference model) const {
     auto* const regression = std::get_if<Regression>(&model);
     if (regression == nullptr) return model;
-    train.resize(to_size(rows_taken(std::ssize(train))));
-    std::ranges::sort(train);
-    Data rows = data(train);
+    Data rows = data(with_each_target({train.begin(), train.begin() + rows_taken(std::ssize(train))}, train));
     if (design_.model != learning_.model) *regression = with_values_of(*regression, design_.model, rows);
     regression->condition(std::move(rows));
     return model;
@@ -118,6 +109,40 @@ class Learner {
   static constexpr double warm_evaluations = 45;
   static constexpr double sampler_evaluations = 4000;
 
+  /// If there is a limit on the evaluations, the fit ends at it, or once six steps have gained next to nothing.
+  static FitReport fit_within(std::optional<double> limit, Regression& model, Data rows, FitOptions options,
+                              const Pulse& pulse) {
+    std::vector<double> values;
+    Stop why = Stop::callback;
+    options.progress = [&](const Progress& now) {
+      if (!pulse()) return false;
+      values.push_back(now.objective);
+      if (limit && static_cast<double>(now.evaluations) >= *limit) why = Stop::step_limit;
+      if (limit && values.size() > 8 && std::abs(now.objective - values.end()[-7]) < 0.05) why = Stop::converged;
+      return why == Stop::callback;
+    };
+    FitReport report = model.fit(std::move(rows), options);
+    if (report.stop == Stop::callback) report.stop = why;
+    report.converged = report.stop == Stop::converged || report.stop == Stop::stalled;
+    return report;
+  }
+
+  /// The chosen rows in their own order, and for a target that few of them have, more rows that do.
+  Rows with_each_target(Rows chosen, const Rows& train) const {
+    const Matrix& y = features_.rows.y;
+    const Index enough = std::ssize(chosen) / 4;
+    for (Index d = 0; d < y.cols() && y.cols() > 1; ++d) {
+      const auto is_measured = [&](Index row) { return !std::isnan(y(row, d)); };
+      Index wanted = std::ranges::count_if(chosen, is_measured) < enough ? enough : 0;
+      for (const Index row : train) {
+        if (is_measured(row) && wanted-- > 0) chosen.push_back(row);
+      }
+    }
+    std::ranges::sort(chosen);
+    chosen.erase(std::unique(chosen.begin(), chosen.end()), chosen.end());
+    return chosen;
+  }
+
   AnyKernel kernel() const { return KernelParser<>(design_.kernel()).parse(); }
 
   Regression blank_regression() const {
@@ -133,11 +158,19 @@ class Learner {
     const double steps = std::clamp(work / each, 100.0, 3.0 * static_cast<double>(defaults::most_steps(rows.rows())));
     const DeepOptions layers{
         .depth = design_.depth, .width = sizes_.hidden_width(), .missing_targets = sizes_.targets > 1};
-    Variational model(kernel(), layers, head_, layer_arithmetic<float>());
-    FitReport report = model.fit(
-        rows,
-        {.steps = static_cast<Index>(steps), .seed = seed_, .progress = [&](const Progress&) { return pulse(); }});
-    return {std::move(model), std::move(report), steps * each};
+    LayeredSpec spec(kernel(), layers, head_, layer_arithmetic<float>());
+    FitOptions options{
+        .steps = static_cast<Index>(steps), .seed = seed_, .progress = [&](const Progress&) { return pulse(); }};
+    // Only a fit that sets its own steps grows its layers from an exact GP, which is what finds a jump in few inputs.
+    if (design_.depth == 2 && design_.likelihood == "gaussian" && sizes_.features <= defaults::widest_grown &&
+        sizes_.targets == 1 && rows.rows() <= 1000 && work >= 1e10) {
+      options.steps.reset();
+      spec.effort = work / 1e11;
+    }
+    Variational model(std::move(spec));
+    FitReport report = model.fit(rows, options);
+    const double spent = static_cast<double>(report.steps) * each;
+    return {std::move(model), std::move(report), spent};
   }
 
   /// A model with no rows, with this solver, the design's likelihood and the start's values. They count as learned on
@@ -170,10 +203,7 @@ class Learner {
     } else {
       // Half come from the latest stretch, where they are close enough to tell a series' noise from its detail.
       const Index latest = std::min(all, 6 * count);
-      for (Index n = 0; n < count; ++n)
-        chosen.push_back(permuted(n, n % 2 == 0 ? latest : std::max(all, latest), seed_));
-      std::ranges::sort(chosen);
-      chosen.erase(std::unique(chosen.begin(), chosen.end()), chosen.end());
+      for (Index n = 0; n < count; ++n) chosen.push_back(permuted(n, n % 2 == 0 ? latest : all, seed_));
     }
     for (Index& row : chosen) row = train[to_size(row)];
     return chosen;

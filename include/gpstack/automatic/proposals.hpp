@@ -38,29 +38,29 @@ class Proposer {
 
   std::vector<Proposal> kernels() const {
     if (table_.classes > 2) return {{layers(1, "softmax")}, {layers(2, "softmax")}};
-    Design base{.likelihood = table_.classes > 0 ? "bernoulli" : "gaussian"};
+    const std::string likelihood = table_.classes > 0 ? "bernoulli" : "gaussian";
+    const std::string solver = first_solver();
     std::vector<Proposal> all;
-    const auto add = [&](std::vector<KernelTerm> terms) -> Design& {
-      base.terms = std::move(terms);
-      return all.emplace_back(Proposal{base}).design;
+    const auto add = [&](const std::string& model, std::vector<KernelTerm> terms) -> Design& {
+      return all.emplace_back(Proposal{{.model = model, .terms = std::move(terms), .likelihood = likelihood}}).design;
     };
-    if (is_one_series() && rows() > 300) base.model = "series";
-    if (table_.is_map && rows() > budget_.trial_rows) base.model = "neighbours";
-    if (width() >= 6 && rows() < 15 * width() && !time_) all.push_back({isotropic(base)});
-    add({{"matern52"}});
-    if (base.model != "neighbours") add({{base.model == "series" ? "matern72" : "rbf"}});
-    if (rows() >= 6 * (width() + 2)) add(smooth_and_rough());
-    if (table_.is_map && rows() >= 50) add(smooth_and_rough()).sheared = true;
-    if (rows() >= 30 * width() && width() > 2 && table_.classes == 0) add({{"rbf"}, {"matern32"}, {"matern12"}});
-    base.model = "exact";
-    if (is_one_series() && !seasons_.empty()) add(with_seasons({passing_term()}, seasons_.size()));
-    for (std::size_t count = 1; count <= seasons_.size(); ++count) add(with_seasons(smooth_and_rough(), count));
+    if (width() >= 6 && rows() < 15 * width() && !time_) add(solver, isotropic_terms()).straightened = true;
+    if (width() > std::max<Index>(rows(), 100) && !all.empty()) return all;
+    add(solver, {{"matern52"}});
+    if (solver != "neighbours") add(solver, {{solver == "series" ? "matern72" : "rbf"}});
+    if (rows() >= 6 * (width() + 2)) add(solver, smooth_and_rough());
+    if (table_.is_map && rows() >= 50) add(solver, smooth_and_rough()).sheared = true;
+    if (rows() >= 30 * width() && width() > 2 && table_.classes == 0)
+      add(solver, {{"rbf"}, {"matern32"}, {"matern12"}});
+    if (is_one_series() && !seasons_.empty()) add("exact", with_seasons({passing_term()}, seasons_.size()));
+    for (std::size_t count = 1; count <= seasons_.size(); ++count)
+      add("exact", with_seasons(smooth_and_rough(), count));
     return all;
   }
 
   /// Other ways for a series to go on.
   std::vector<Proposal> trends(const Design& leader) const {
-    if (span_ == 0 || leader.is_deep() || rows() < 24) return {};
+    if (!table_.is_forecast || span_ == 0 || leader.is_deep() || rows() < 24) return {};
     std::vector<Proposal> all(2, {leader});
     all[0].design.mean = "linear";
     std::vector<KernelTerm>& terms = all[1].design.terms;
@@ -83,7 +83,9 @@ class Proposer {
     if (may_warp(symptoms)) vary(true).likelihood = "warped_gaussian";
     if (is_noise_open() && table_.counts && could_be_counts()) vary(false).likelihood = "poisson";
     if (is_noise_open() && symptoms.heavy_tails) vary(false).likelihood = "student_t";
-    if (rows() > budget_.trial_rows || rows() < 40 || leader.is_deep() || leader.has_season()) return all;
+    if (rows() > budget_.trial_rows || rows() < std::max<Index>(40, 2 * width()) || leader.is_deep() ||
+        leader.has_season())
+      return all;
     if (symptoms.uneven_noise) all.push_back({layers(1, "heteroscedastic")});
     if (symptoms.uneven_noise || symptoms.heavy_tails || rows() >= 1000) all.push_back({layers(2, leader.likelihood)});
     return all;
@@ -106,8 +108,11 @@ class Proposer {
     if (leader.model == "exact" && takes_all) all.push_back({exact, true});
     if (leader.has_season() && (!takes_all || !is_one_series())) all.push_back({filtered(exact), is_one_series()});
     if (leader.model == "exact" && width() <= 16 && !is_one_series()) {
-      all.push_back(
-          {{"neighbours", {{"matern32"}, {"matern12"}}, leader.mean, leader.likelihood, 1, leader.straightened}});
+      all.push_back({{.model = "neighbours",
+                      .terms = {{"matern32"}, {"matern12"}},
+                      .mean = leader.mean,
+                      .likelihood = leader.likelihood,
+                      .straightened = leader.straightened}});
     }
     const bool is_uneven = symptoms.uneven_noise || symptoms.heavy_tails;
     if (!leader.is_deep() && (is_uneven || !time_) && !(is_one_series() && leader.has_season())) {
@@ -123,6 +128,10 @@ class Proposer {
   Index rows() const { return table_.rows.rows(); }
   Index width() const { return features_.rows.x.cols(); }
   bool is_one_series() const { return time_ && width() == 1; }
+  std::string first_solver() const {
+    if (is_one_series() && rows() > 300) return "series";
+    return table_.is_map && rows() > budget_.trial_rows ? "neighbours" : "exact";
+  }
   /// Labels have no noise, and known noise is Gaussian.
   bool is_noise_open() const { return table_.classes == 0 && table_.rows.known_noise.size() == 0; }
   bool may_warp(const Symptoms& symptoms) const { return is_noise_open() && (symptoms.skew || symptoms.heavy_tails); }
@@ -140,17 +149,18 @@ class Proposer {
 
   static std::vector<KernelTerm> smooth_and_rough() { return {{"matern52"}, {"matern12"}}; }
   static Design layers(Index depth, const std::string& likelihood) {
-    return {
-        "deep", {{depth > 1 ? "rbf" : "matern52"}}, likelihood == "softmax" ? "zero" : "constant", likelihood, depth};
+    return {.model = "deep",
+            .terms = {{depth > 1 ? "rbf" : "matern52"}},
+            .mean = likelihood == "softmax" ? "zero" : "constant",
+            .likelihood = likelihood,
+            .depth = depth};
   }
 
   /// With many columns and few rows, one lengthscale for all and a linear term may be all that can be learned.
-  Design isotropic(Design design) const {
+  std::vector<KernelTerm> isotropic_terms() const {
     const auto columns = static_cast<double>(width());
-    design.terms = {{text("matern52(lengthscale=", std::sqrt(columns), ')'), "matern52 with one lengthscale"},
-                    {text("linear(variance=", target_variance() / columns / 2, ')'), "linear"}};
-    design.straightened = true;
-    return design;
+    return {{text("matern52(lengthscale=", std::sqrt(columns), ')'), "matern52 with one lengthscale"},
+            {text("linear(variance=", target_variance() / columns / 2, ')'), "linear"}};
   }
 
   /// A filter reads the time alone, so the other inputs act through the mean.
@@ -177,7 +187,9 @@ class Proposer {
                                      ", lengthscale=bounded(", std::max(finest, 0.3), ", ", finest, ", 10))");
       const std::string drift =
           text("matern12(lengthscale=bounded(", 2 * span_, ", ", period, ", ", 1000 * span_, "))");
-      terms.push_back({on_time(text(shape, " * ", drift)), text("season of ", rounded(period)), true});
+      terms.push_back({on_time(text(shape, " * ", drift)),
+                       is_whole ? text("season of ", rounded(period)) : text("season near ", rounded(period, 3)),
+                       true});
     }
     return terms;
   }

@@ -22,7 +22,7 @@ struct Entrant {
   /// For each fold that it has run, from the first.
   std::vector<Learned> fits{};
   std::vector<Verdict> verdicts{};
-  /// Why it could not be fitted to its first fold. After a later failure it keeps its verdicts, and runs no more.
+  /// Why it could not be fitted to its next fold. It then runs no more, and is judged by those that it has.
   std::exception_ptr failure{};
 
   /// The mean log density of all its held-out rows.
@@ -40,11 +40,13 @@ struct Entrant {
 class Race {
  public:
   using Field = std::vector<std::size_t>;
+  /// So many held-out rows show what is wrong with a model.
+  static constexpr Index telling_rows = 300;
 
   /// `pulse` is called on the caller's thread alone.
   Race(const Table& table, const Budget& budget, std::uint64_t seed, Pulse pulse)
       : table_(table), budget_(budget), seed_(seed), pulse_(std::move(pulse)), plain_(features_of_table(table, false)) {
-    const Splitter splitter(table, plain_.rows.x, time_feature(), seed);
+    const Splitter splitter(table, plain_.rows.x, table.is_forecast ? time_feature() : std::nullopt, seed);
     all_rows = splitter.order();
     folds = splitter.folds();
   }
@@ -64,23 +66,23 @@ class Race {
   }
 
   /// Returns the simplest of the field that is level with the best, unless none could be scored. Each fit gets the work
-  /// `each`. After the first fold, another is begun only if it is likely to keep the whole within `total`.
-  std::optional<std::size_t> run(Field field, double each, double total) {
-    double spent = 0;
-    for (std::size_t f = 0; f < folds.size() && !stopped; ++f) {
-      if (f > 0 && (field.size() <= 1 || spent + likely_work(field, f) > total)) break;
-      spent += run_folds(field, f + 1, each);
-      std::erase_if(field, [&](std::size_t e) { return entrants[e].verdicts.empty() || entrants[e].failure; });
+  /// `each`. Each race adds `allowance` to the work in hand, and after the first fold another is begun only if that
+  /// is likely to cover it.
+  std::optional<std::size_t> run(Field field, double each, double allowance) {
+    in_hand_ = std::max(in_hand_, 0.0) + allowance;
+    for (std::size_t f = 0; f < folds.size(); ++f) {
+      if (f > 0 && (stopped || field.size() <= 1 || likely_work(field, f) > in_hand_)) break;
+      run_folds(field, f + 1, each);
+      std::erase_if(field, [&](std::size_t e) { return entrants[e].verdicts.empty(); });
       const Field before = field;
       std::erase_if(field, [&](std::size_t e) { return is_out(e, before); });
     }
-    std::erase_if(field, [&](std::size_t e) { return entrants[e].verdicts.empty(); });
     return field.empty() ? std::nullopt : std::optional(winner_of(field));
   }
 
-  /// Brings each of the field to so many folds, and returns the work that took. Small fits run side by side, since one
+  /// Brings each of the field to so many folds. Small fits run side by side, since one
   /// alone cannot keep the threads busy.
-  double run_folds(const Field& field, std::size_t count, double each) {
+  void run_folds(const Field& field, std::size_t count, double each) {
     std::vector<Attempt> attempts;
     for (const std::size_t e : field) {
       for (std::size_t f = entrants[e].fits.size(); f < std::min(count, folds.size()) && !entrants[e].failure; ++f)
@@ -92,19 +94,19 @@ class Race {
       Workers().run(std::ssize(attempts), product_of(each, attempts.size()),
                     [&](Index n, Scratch&) { make(attempts.rbegin()[n], each, [] { return true; }); });
     }
-    double spent = 0;
     for (Attempt& attempt : attempts) {
       if (!side_by_side && !stopped) make(attempt, each, [&] { return goes_on(); });
+      // A fit that was stopped is kept only if there is no other.
+      if (!side_by_side && stopped && !entrants.front().fits.empty()) break;
       Entrant& entrant = entrants[attempt.entrant];
       if (attempt.failure) entrant.failure = attempt.failure;
       if (attempt.fit && !entrant.failure) {
-        spent += attempt.fit->work;
+        in_hand_ -= attempt.fit->work;
         entrant.fits.push_back(std::move(*attempt.fit));
         entrant.verdicts.push_back(std::move(attempt.verdict));
       }
       goes_on();
     }
-    return spent;
   }
 
   /// Calls the pulse, unless it has asked to stop already.
@@ -170,6 +172,8 @@ class Race {
     const std::size_t winner = winner_of(field);
     const auto is_beaten_by = [&](std::size_t other) {
       const Lead gain = lead(entrant, other);
+      // Few rows may lack the rare ones that tell two models apart, and the standard error does not show that.
+      if (gain.rows < telling_rows / 2 && gain.mean > -1) return false;
       if (other == winner && std::abs(gain.mean) + 2 * gain.standard_error < 0.03) return true;
       return other < entrant ? gain.mean + gain.standard_error < gain.margin()
                              : other > entrant && gain.mean + 2.5 * gain.standard_error < -gain.margin();
@@ -183,6 +187,7 @@ class Race {
   Pulse pulse_;
   Features plain_;
   std::optional<Features> straightened_;
+  double in_hand_{};
 };
 
 }  // namespace gpstack::detail

@@ -27,32 +27,36 @@ struct Symptoms {
       errors = stacked(errors, verdicts[f].errors);
       means = stacked(means, verdicts[f].means);
     }
-    Symptoms found;
-    if (!view(errors).all_finite()) return found;
-    errors = standardised(errors, Scales::of(errors));
-    Matrix sizes = errors;
-    for (Index i = 0; i < sizes.size(); ++i) sizes(i) = std::min(std::abs(errors(i)), 3.0);
-    sizes = standardised(sizes, Scales::of(sizes));
-    means = standardised(means, Scales::of(means));
-
-    // Under Gaussian noise the three statistics are about standard normal.
-    const double root = std::sqrt(static_cast<double>(errors.rows()));
-    for (Index d = 0; d < errors.cols(); ++d) {
-      double third = 0;
-      double fourth = 0;
-      for (Index i = 0; i < errors.rows(); ++i) {
-        third += std::pow(errors(i, d), 3) / root / std::sqrt(6.0);
-        fourth += (std::pow(errors(i, d), 4) - 3) / root / std::sqrt(24.0);
-      }
-      const double trend = std::abs(dot(view(sizes).col_range(d, 1), view(means).col_range(d, 1))) / root;
-      found.heavy_tails = found.heavy_tails || fourth > std::max(3.0, root / 5);
-      found.skew = found.skew || std::abs(third) > 3 || trend > 2.5;
-      found.uneven_noise = found.uneven_noise || trend > 3;
-    }
     const Matrix x = rows_of(features, rows);
-    for (const Agreement& agreement : clearest_agreements(standardised(x, Scales::of(x)), sizes))
-      found.uneven_noise = found.uneven_noise || agreement.score > 3;
+    const Data all{standardised(x, Scales::of(x)), errors, means};
+    Symptoms found;
+    for (Index d = 0; d < errors.cols(); ++d) {
+      const auto [inputs, own_errors, own_means] = all.observed(d);
+      if (inputs.rows() > 1 && view(own_errors).all_finite())
+        found.add(inputs, standard(own_errors), standard(own_means));
+    }
     return found;
+  }
+
+ private:
+  static Matrix standard(const Matrix& column) { return standardised(column, Scales::of(column)); }
+
+  /// Looks at one target. Under Gaussian noise the three statistics are about standard normal.
+  void add(const Matrix& x, const Matrix& errors, const Matrix& means) {
+    const double root = std::sqrt(static_cast<double>(errors.rows()));
+    Matrix sizes = errors;
+    double third = 0;
+    double fourth = 0;
+    for (Index i = 0; i < errors.rows(); ++i) {
+      sizes(i) = std::min(std::abs(errors(i)), 3.0);
+      third += std::pow(errors(i), 3) / root / std::sqrt(6.0);
+      fourth += (std::pow(errors(i), 4) - 3) / root / std::sqrt(24.0);
+    }
+    sizes = standard(sizes);
+    const double trend = std::abs(dot(view(sizes), view(means))) / root;
+    heavy_tails = heavy_tails || fourth > std::max(3.0, root / 5);
+    skew = skew || std::abs(third) > 3 || trend > 2.5;
+    uneven_noise = uneven_noise || trend > 3 || clearest_agreements(x, sizes).front().score > 3;
   }
 };
 

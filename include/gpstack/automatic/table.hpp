@@ -2,23 +2,30 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
-#include "gpstack/automatic/options.hpp"
 #include "gpstack/inference/common/data.hpp"
-#include "gpstack/inference/search/cycles.hpp"
+#include "gpstack/inference/encoded/encoding.hpp"
+#include "gpstack/inference/encoded/options.hpp"
 #include "gpstack/likelihoods/softmax.hpp"
 
 namespace gpstack::detail {
 
 using Rows = std::vector<Index>;
+
+/// At most so many of the rows, at random.
+inline Rows some_rows(Index rows, Index most) {
+  Rows some(to_size(std::min(rows, most)));
+  for (Index i = 0; Index & row : some) row = permuted(i++, rows, 0);
+  return some;
+}
 
 /// For each row, the first row that equals it. NaN equals NaN here.
 inline Rows first_alike(std::initializer_list<const Matrix*> parts) {
@@ -26,12 +33,7 @@ inline Rows first_alike(std::initializer_list<const Matrix*> parts) {
   Rows alike(to_size((*parts.begin())->rows()));
   for (Index i = 0; i < std::ssize(alike); ++i) {
     std::uint64_t key = 0;
-    for (const Matrix* part : parts) {
-      for (Index j = 0; j < part->cols(); ++j) {
-        const double cell = (*part)(i, j);
-        key = key_of(key, std::isnan(cell) ? 1 : std::bit_cast<std::uint64_t>(cell + 0.0));  // −0 becomes 0.
-      }
-    }
+    for (const Matrix* part : parts) key = key_of_row(*part, i, key);
     alike[to_size(i)] = first.try_emplace(key, i).first->second;
   }
   return alike;
@@ -94,8 +96,11 @@ struct Table {
     for (Index d = 0; d < rows.y.cols(); ++d) targets_vary = targets_vary || varies(view(rows.y).col_range(d, 1));
     whole_targets = std::ranges::all_of(targets, [](double y) { return y == std::rint(y); });
     counts = whole_targets && targets.front() >= 0 && targets.size() > 2;
-    if (options.task == Task::classification) classes = std::max<Index>(static_cast<Index>(targets.back()) + 1, 2);
-    time = options.time ? options.time : find_time();
+    if (options.task == Task::classification) count_classes(targets);
+    time = options.time ? options.time : find_time(!options.categorical.empty());
+    if (time && !options.time && rows.x.cols() > 1)
+      notes.push_back(text("Column ", *time, " runs in even steps, and is taken as time."));
+    is_forecast = time && (options.time || is_sorted_or_even(*time));
     is_map = !time && rows.x.cols() == 2 && options.categorical.empty() && is_continuous(0) && is_continuous(1);
   }
 
@@ -107,6 +112,8 @@ struct Table {
   bool whole_targets{};
   bool counts{};
   std::optional<Index> time;
+  /// Whether the model is likely to be asked about later times. A lone input that was sampled at random is not.
+  bool is_forecast{};
   bool is_map{};
   std::vector<std::string> notes;
 
@@ -150,13 +157,41 @@ struct Table {
     return !categorical[to_size(column)] && distinct_values(view(rows.x).col_range(column, 1)).size() >= 12;
   }
 
-  std::optional<Index> find_time() const {
+  void count_classes(const std::vector<double>& labels) {
+    classes = std::max<Index>(static_cast<Index>(labels.back()) + 1, 2);
+    const Index unused = classes - std::ssize(labels);
+    if (unused > std::ssize(labels) + 8)
+      fail("y has ", labels.size(), " labels, of which the largest is ", labels.back(),
+           "; number them 0, 1, 2 and so on");
+    if (unused > 0) notes.push_back(text("Classes from 0 to ", classes - 1, " that no row has: ", unused, '.'));
+  }
+
+  /// Whether the values run one way, mostly in steps of about one size, as days and months do. Where `ties` are
+  /// allowed, a value may repeat.
+  static bool are_even(std::span<const double> values, bool ties) {
+    std::vector<double> steps;
+    for (std::size_t i = 1; i < values.size(); ++i) {
+      const double step = values[i] - values[i - 1];
+      if (std::isnan(step) || (step == 0 && !ties)) return false;
+      if (step != 0) steps.push_back(step);
+    }
+    std::ranges::sort(steps);
+    const auto is_usual = [&](double step) { return std::abs(step / steps[steps.size() / 2] - 1) < 0.15; };
+    return steps.front() * steps.back() > 0 && 3 * std::ranges::count_if(steps, is_usual) > 2 * std::ssize(steps);
+  }
+
+  bool is_sorted_or_even(Index column) const {
+    const View<const double> values = view(rows.x).col_range(column, 1);
+    const std::span<const double> in_order(values.data, to_size(values.rows));
+    return std::ranges::is_sorted(in_order) || std::is_sorted(in_order.rbegin(), in_order.rend()) ||
+           are_even(distinct_values(values), false);
+  }
+
+  /// The categories of a panel share their times. Without any, ties are rather the sign of a grid.
+  std::optional<Index> find_time(bool has_categories) const {
     for (Index j = 0; j < rows.x.cols(); ++j) {
-      const View<const double> column = view(rows.x).col_range(j, 1);
-      const auto fails_to_rise = [](double a, double b) { return !(a < b); };
-      const bool rises =
-          std::adjacent_find(column.data, column.data + column.rows, fails_to_rise) == column.data + column.rows;
-      if (is_continuous(j) && (rows.x.cols() == 1 || (rises && grid_step(sorted_series(column, column)) > 0))) return j;
+      if (is_continuous(j) && (rows.x.cols() == 1 || are_even({&rows.x(0, j), to_size(rows.rows())}, has_categories)))
+        return j;
     }
     return {};
   }

@@ -14,7 +14,7 @@ namespace gpstack::detail {
 struct Verdict {
   /// Each row's mean log density over its measured targets.
   Vector scores{};
-  /// The predicted means, and the errors in predicted deviations, which are 0 where a target was not measured.
+  /// The predicted means, and the errors in predicted deviations, which are NaN where a target was not measured.
   Matrix means{};
   Matrix errors{};
 };
@@ -30,7 +30,10 @@ inline Verdict judge(const Posterior& posterior, const Data& test, const Table& 
   const LikelihoodInterface& likelihood = *posterior.head.likelihood;
   for_each_target(posterior, test.x, posterior.draws, [&](Index row, Index d, Mixture mixture, Scratch& scratch) {
     const double y = test.y(row, d);
-    if (std::isnan(y)) return;
+    if (std::isnan(y)) {
+      verdict.means(row, d) = verdict.errors(row, d) = y;
+      return;
+    }
     mixture.first.known_noise = test.noise_at(row, d);
     const double density = likelihood.log_density(y, mixture, scratch);
     const double least = -50 - std::log(scales.spread(d));
@@ -85,7 +88,7 @@ struct Lead {
 
   /// What a model must gain over a simpler one, or the two are level. It is capped, since one badly missed row raises
   /// the standard error as much as the mean.
-  double margin() const { return 0.003 + luck + std::min(0.5 * standard_error, 0.02 + 3 / static_cast<double>(rows)); }
+  double margin() const { return 0.01 + luck + std::min(0.5 * standard_error, 0.02 + 3 / static_cast<double>(rows)); }
 };
 
 }  // namespace gpstack::detail

@@ -20,6 +20,7 @@ inline void write_encoding(const Encoding& encoding, const SectionWriter& out) {
     if (column.is_category()) {
       out.put(text("levels.", j), column.levels);
       out.put(text("codes.", j), column.codes);
+      if (column.training_codes.size() > 0) out.put(text("training_codes.", j), column.training_codes);
     }
     ++j;
   }
@@ -32,6 +33,9 @@ inline void read_categories(ColumnCode& column, Index j, const SectionReader& in
   column.codes = in.finite(text("codes.", j));
   if (column.codes.size() == 0) in.refuse(text("codes.", j), "is empty, but must have values");
   column.levels = in.finite(text("levels.", j), column.codes.rows());
+  if (in.has(text("training_codes.", j)))
+    column.training_codes =
+        in.finite(text("training_codes.", j), column.codes.rows(), ColumnCode::parts * column.width());
   const double* const first = column.levels.data();
   const double* const end = first + column.levels.size();
   if (std::adjacent_find(first, end, std::greater_equal<>()) != end) in.refuse(text("levels.", j), "must rise");
@@ -60,6 +64,10 @@ inline Encoding read_encoding(const SectionReader& in, Index features) {
 
 inline void write_choice(const Choice& choice, const SectionWriter& out) {
   out.put("description", choice.description);
+  out.put("rows_left_out", choice.rows_left_out);
+  out.put("classification", choice.options.task == Task::classification);
+  out.put("effort", choice.options.effort);
+  if (choice.options.time) out.put("time", *choice.options.time);
   for (std::size_t n = 0; n < choice.notes.size(); ++n) out.put(text("notes.", n), choice.notes[n]);
   for (Index n = 0; const Trial& trial : choice.trials) {
     const SectionWriter own = out.enter(text("trials.", n++));
@@ -71,8 +79,16 @@ inline void write_choice(const Choice& choice, const SectionWriter& out) {
   }
 }
 
-inline Choice read_choice(const SectionReader& in) {
-  Choice choice{in.string("description")};
+inline Choice read_choice(const SectionReader& in, const Encoding& encoding) {
+  Choice choice{.description = in.string("description"), .rows_left_out = in.count("rows_left_out")};
+  AutoOptions& options = choice.options;
+  options.task = in.flag("classification") ? Task::classification : Task::regression;
+  for (Index j = 0; j < encoding.inputs(); ++j) {
+    if (encoding.columns[to_size(j)].is_category()) options.categorical.push_back(j);
+  }
+  options.effort = in.finite("effort", 1)(0);
+  check_effort(options.effort);
+  if (in.has("time")) options.time = in.count("time", 0, encoding.inputs() - 1);
   while (in.has(text("notes.", choice.notes.size())))
     choice.notes.push_back(in.string(text("notes.", choice.notes.size())));
   while (in.has(text("trials.", choice.trials.size(), ".description"))) {

@@ -38,7 +38,8 @@ class AnyModel : public Model<detail::AnyLikelihood> {
     auto* const encoded = std::get_if<detail::Encoded>(&held_);
     if (encoded == nullptr)
       return detail::fit_in_place<detail::AnyLikelihood>(as<detail::Variational>("fit(X, y)", "deep"), x, y, options);
-    if (encoded->chooser()) return encoded->choose(detail::checked_data(x, y, true, true), options);
+    if (encoded->chooser() != nullptr)
+      return encoded->chooser()(*encoded, detail::checked_data(x, y, true, true), options);
     const detail::Data rows = own_rows("fit", x, y);
     FitReport report;
     encoded->update([&](detail::PlainInference& inner) {
@@ -64,6 +65,7 @@ class AnyModel : public Model<detail::AnyLikelihood> {
     change_rows("add", [&](detail::Regression& held) { held.add(own_rows("add", x, y)); });
   }
   void remove(Index row) {
+    if (const auto* const encoded = std::get_if<detail::Encoded>(&held_)) encoded->check_numbering();
     change_rows("remove", [&](detail::Regression& held) { held.remove(row); });
   }
 

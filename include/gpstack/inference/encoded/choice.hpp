@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "gpstack/core/types.hpp"
+#include "gpstack/inference/encoded/options.hpp"
 
 namespace gpstack {
 
@@ -29,6 +29,10 @@ struct Choice {
   /// Sentences on what was found in the table.
   std::vector<std::string> notes{};
   std::vector<Trial> trials{};
+  /// What a later choice is made with.
+  AutoOptions options{};
+  /// How many of the rows that it was given the model does not hold, such as copies.
+  Index rows_left_out{};
 };
 
 }  // namespace detail

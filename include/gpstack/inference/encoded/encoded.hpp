@@ -1,7 +1,6 @@
 // A model of a whole table: an encoding of its columns, a model of the features, and how the two were chosen.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <utility>
 #include <variant>
@@ -32,11 +31,11 @@ inline void add_doubt(const EncodedPosterior& posterior, const Matrix& x, Data& 
 class Encoded final : public Inference {
  public:
   /// Chooses and fits a model, which replaces the first argument. Only automatic.hpp has one.
-  using Chooser = std::function<FitReport(Encoded&, const Data&, const FitOptions&)>;
+  using Chooser = FitReport (*)(Encoded&, const Data&, const FitOptions&);
 
   /// Until there is data, the inner model only stands in for one.
-  explicit Encoded(PlainInference blank, Chooser chooser = {})
-      : chooser_(std::move(chooser)), inner_(std::move(blank)) {}
+  explicit Encoded(PlainInference blank, Chooser choose = nullptr, Choice made = {})
+      : chooser_(choose), inner_(std::move(blank)), choice_(std::make_shared<const Choice>(std::move(made))) {}
 
   const Spec& spec() const override { return inference_of(inner_).spec(); }
   std::shared_ptr<const Posterior> posterior() const override { return posterior_; }
@@ -49,19 +48,19 @@ class Encoded final : public Inference {
   const Encoding& encoding() const { return *encoding_; }
   const PlainInference& inner() const { return inner_; }
   const Choice& choice() const { return *choice_; }
-  const Chooser& chooser() const { return chooser_; }
+  Chooser chooser() const { return chooser_; }
 
-  FitReport choose(const Data& rows, const FitOptions& options) {
-    Encoded next = *this;
-    FitReport report = chooser_(next, rows, options);
-    *this = std::move(next);
-    return report;
+  /// Throws unless the inner model's rows have the numbers that the user knows them by.
+  void check_numbering() const {
+    if (choice_->rows_left_out == 0) return;
+    fail("remove: the choice left out ", choice_->rows_left_out,
+         " of the rows, so the others have changed their numbers; call fit without the row");
   }
+
   /// The inner model must have been fitted to features of this encoding.
-  void adopt(Encoding encoding, PlainInference fitted, Choice choice) {
-    Encoded next(std::move(fitted), chooser_);
+  void adopt(Encoding encoding, PlainInference fitted, Choice made) {
+    Encoded next(std::move(fitted), chooser_, std::move(made));
     next.encoding_ = std::make_shared<const Encoding>(std::move(encoding));
-    next.choice_ = std::make_shared<const Choice>(std::move(choice));
     next.update([](PlainInference&) {});
     *this = std::move(next);
   }
@@ -80,7 +79,7 @@ class Encoded final : public Inference {
     posterior_->head.check_inputs(view(rows.x));
     posterior_->head.check_targets(rows.y);
     if (spec().head.likelihood->traits().takes_known_noise) add_doubt(*posterior_, rows.x, rows);
-    rows.x = (*encoding_)(rows.x);
+    rows.x = encoding_->for_training(rows.x, rows.y);
     return rows;
   }
 
@@ -88,7 +87,7 @@ class Encoded final : public Inference {
   Chooser chooser_;
   PlainInference inner_;
   std::shared_ptr<const Encoding> encoding_ = std::make_shared<const Encoding>();
-  std::shared_ptr<const Choice> choice_ = std::make_shared<const Choice>();
+  std::shared_ptr<const Choice> choice_;
   std::shared_ptr<const EncodedPosterior> posterior_;
 };
 

@@ -2,13 +2,24 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <cstdint>
 #include <limits>
+#include <span>
 #include <vector>
 
+#include "gpstack/core/random.hpp"
 #include "gpstack/linalg/cholesky.hpp"
 
 namespace gpstack::detail {
+
+/// Mixes a row's cells into the key. All NaNs count as alike, and so do 0 and −0.
+inline std::uint64_t key_of_row(const Matrix& table, Index row, std::uint64_t key = 0) {
+  for (Index j = 0; j < table.cols(); ++j)
+    key = key_of(key, std::isnan(table(row, j)) ? 1 : std::bit_cast<std::uint64_t>(table(row, j) + 0.0));
+  return key;
+}
 
 /// A number becomes the one feature (g(x) − centre) / spread, and a category becomes its row of `codes`.
 struct ColumnCode {
@@ -22,6 +33,15 @@ struct ColumnCode {
   Matrix codes{};
   /// Whether a further feature is 1 where the cell is missing, since that may itself say something of the target.
   bool flagged{};
+  /// Codes that were learned from the targets would give a training row's own away. So rows fall into so many parts,
+  /// and this has the codes that were learned without each part, side by side. It is empty for any other codes.
+  static constexpr Index parts = 5;
+  Matrix training_codes{};
+
+  /// It follows from the row's cells, so that it is the same in any later fit.
+  static Index part_of(const Matrix& x, const Matrix& y, Index row) {
+    return Random(key_of_row(y, row, key_of_row(x, row))).below(parts);
+  }
 
   bool is_category() const { return levels.size() > 0; }
   Index width() const { return is_category() ? codes.cols() : 1; }
@@ -114,6 +134,23 @@ struct Encoding {
     Scratch scratch;
     encode(view(x), view(z));
     impute(view(z), scratch);
+    return z;
+  }
+
+  /// The same for rows that a model is to learn from.
+  Matrix for_training(const Matrix& x, const Matrix& y) const {
+    Matrix z = (*this)(x);
+    for (Index j = 0; j < inputs(); ++j) {
+      const ColumnCode& column = columns[to_size(j)];
+      for (Index i = 0; i < x.rows() && column.training_codes.size() > 0; ++i) {
+        const Index level = column.level_of(x(i, j));
+        if (level < 0) continue;
+        view(z)
+            .block(i, first_feature(j), 1, column.width())
+            .assign(view(column.training_codes)
+                        .block(level, ColumnCode::part_of(x, y, i) * column.width(), 1, column.width()));
+      }
+    }
     return z;
   }
 

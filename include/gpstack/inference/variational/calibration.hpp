@@ -66,7 +66,8 @@ inline double predictive_score(const std::shared_ptr<const LayeredSpec>& spec, c
 }
 
 /// Where the errors have heavy tails, the best density widens every interval for the sake of a few rows. So this is
-/// the mean log density less a price for 95% intervals that cover over 96% or under 94%: 0.01 nats at 97%. Under a warp
+/// the mean log density less a price for 95% intervals that cover over 96% or under 94%: 0.01 nats at 97%. It is far
+/// steeper beyond what chance allows so many rows, and at least 1.5%. Under a warp
 /// there is no price, since the targets that lie on a bound are covered or not whatever the variance.
 inline double calibration_score(const std::shared_ptr<const LayeredSpec>& spec, const Data& rows) {
   const LikelihoodInterface& likelihood = *spec->head.likelihood;
@@ -74,7 +75,9 @@ inline double calibration_score(const std::shared_ptr<const LayeredSpec>& spec, 
   const double coverage = mean_over(rows, spec, [&](double y, const Mixture& mixture, Scratch& scratch) {
     return std::abs(likelihood.cdf(y, mixture, scratch) - 0.5) <= 0.475 ? 1.0 : 0.0;
   });
-  return predictive_score(spec, rows) - 100 * std::pow(std::max(std::abs(coverage - 0.95) - 0.01, 0.0), 2);
+  const auto squared_beyond = [&](double band) { return std::pow(std::max(std::abs(coverage - 0.95) - band, 0.0), 2); };
+  const double chance = 2 * std::sqrt(0.95 * 0.05 / static_cast<double>(std::max<Index>(rows.y.size(), 1)));
+  return predictive_score(spec, rows) - 100 * squared_beyond(0.01) - 3000 * squared_beyond(std::max(chance, 0.015));
 }
 
 inline bool is_unconstrained(const Parameter& parameter) {

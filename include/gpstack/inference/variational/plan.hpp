@@ -99,7 +99,7 @@ class RunPlan {
     if (closing_.empty()) return defaults::most_steps(rows_);
     // A layer's work on its M × M matrices costs about as much as M more rows would.
     const Index batch = std::min(batch_, rows_) + spec.layers.back().size();
-    return defaults::affordable_steps(rows_, product_of(batch, spec.operations_per_path()));
+    return defaults::affordable_steps(rows_, product_of(batch, spec.operations_per_path()) / spec.effort);
   }
 
   std::optional<Index> steps_;

@@ -116,6 +116,8 @@ class LayeredSpec final : public Spec {
   Index draw_count{defaults::draws};
   /// How many rows the starting values were taken from.
   Index started_on_rows{};
+  /// A factor on the work of a fit to few rows that sets its own steps. It is not saved.
+  double effort{1};
 };
 
 }  // namespace gpstack::detail

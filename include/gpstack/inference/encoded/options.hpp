@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "gpstack/core/errors.hpp"
 #include "gpstack/core/types.hpp"
 
 namespace gpstack {
@@ -21,8 +22,15 @@ struct AutoOptions {
   std::vector<Index> categorical{};
   /// A factor on the work of the trials and of the last fit, from 0.01 to 100.
   double effort{1};
-  /// The column of X that is time. Unset, it is the only column, or one that rises in even steps from row to row.
+  /// The column of X that is time. Unset, it is the only column, or one that runs in even steps from row to row.
   std::optional<Index> time{};
 };
 
+namespace detail {
+
+inline void check_effort(double effort) {
+  if (!(effort >= 0.01 && effort <= 100)) fail("AutoGP: effort is ", effort, "; give a number from 0.01 to 100");
+}
+
+}  // namespace detail
 }  // namespace gpstack
