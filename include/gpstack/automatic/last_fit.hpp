@@ -45,7 +45,7 @@ class LastFit {
   Index rows() const { return std::ssize(race_.all_rows); }
   bool is_small() const {
     return design_.model == "exact" &&
-           rows() <= budget_.most_rows(entrant().design, race_.features(false).rows.y.cols()) * 2 / 3;
+           rows() <= budget_.most_rows(entrant().design, race_.table().rows.y.cols()) * 2 / 3;
   }
 
   Learned learned(double work, const Regression* start) {
@@ -74,14 +74,24 @@ class LastFit {
   /// Values that were learned on a small share of the rows may misjudge the errors once all are known. The last fold's
   /// rows come late in the order, so the learning has not seen them, and they can put that right.
   void calibrate(PlainInference& model) const {
-    if (design_.model != "exact" || !design_.has_gaussian_noise() || design_.correlated || race_.time_feature()) return;
+    if (!can_stretch() || race_.folds.empty()) return;
     auto& regression = std::get<Regression>(model);
-    if (race_.folds.empty() || 2 * regression.rows() > rows_taken() || rows_taken() < 500) return;
+    if (2 * regression.rows() > rows_taken() || rows_taken() < 500) return;
     const Fold& fold = race_.folds.back();
-    const Data test = learner_.data(fold.test);
-    if (test.known_noise.size() > 0) return;
-    const Regression without = std::get<Regression>(learner_.conditioned_on(fold.train, model));
-    regression = rescaled(regression.spec(), cdf(*without.posterior(), test), test.y);
+    const PlainInference without = learner_.conditioned_on(fold.train, model);
+    const Matrix errors = judge(*inference_of(without).posterior(), learner_.data(fold.test), race_.table()).errors;
+    std::vector<double> stretches(to_size(errors.cols()));
+    for (Index d = 0; double& stretch : stretches) stretch = stretch_for(sorted_values(view(errors).col_range(d++, 1)));
+    regression = stretched(regression.spec(), stretches);
+  }
+  /// The errors of a series' forecasts say little of its noise.
+  bool can_stretch() const {
+    return design_.model == "exact" && design_.has_gaussian_noise() && !design_.correlated &&
+           !race_.table().is_forecast && race_.features(false).known_noise.size() == 0;
+  }
+
+  Regression on_all_rows(Regression model) const {
+    return std::get<Regression>(learner_.conditioned_on(race_.all_rows, std::move(model)));
   }
 
   /// The evidence of a sum has many peaks, and each fold has searched for them. So the fit goes on from the fold whose
@@ -93,22 +103,39 @@ class LastFit {
     if (race_.stopped) return entrant().fits.front();
     std::vector<Regression> members;
     for (const Learned& fit : entrant().fits)
-      members.push_back(std::get<Regression>(
-          learner_.conditioned_on(race_.all_rows, Regression(std::get<Regression>(fit.model).spec()))));
+      members.push_back(on_all_rows(Regression(std::get<Regression>(fit.model).spec())));
     Learned fitted = learned(budget_.last_fit, &*std::ranges::max_element(members, {}, evidence_of));
     auto& model = std::get<Regression>(fitted.model);
-    if (!averages || race_.stopped || !model.groups("fit").front().samples.empty()) return fitted;
+    if (race_.stopped || !model.groups("fit").front().samples.empty()) return fitted;
 
     const double least = evidence_of(model) - 0.25 * static_cast<double>(model.data("fit")->y.size());
-    std::erase_if(members, [&](const Regression& member) { return evidence_of(member) < least; });
-    if (members.empty()) return fitted;
-    members.push_back(model);
+    std::erase_if(members, [&](const Regression& member) { return !averages || evidence_of(member) < least; });
+    members.insert(members.begin(), model);
+    members = with_heavy_tails(std::move(members));
+    if (members.size() == 1) return fitted;
     std::vector<Group> groups = model.groups("fit");
     for (std::size_t g = 0; g < groups.size(); ++g) {
       for (const Regression& member : members) groups[g].samples.push_back(member.groups("fit")[g].mode);
     }
     model = Regression(model.spec(), model.data("fit"), std::move(groups));
     return fitted;
+  }
+
+  /// Some rows are missed by far more than their error bars, where no outlier is to blame and Student's t would not
+  /// help. If the trials have met such rows, the members take turns to fill a ladder of widths.
+  std::vector<Regression> with_heavy_tails(std::vector<Regression> members) const {
+    if (!can_stretch()) return members;
+    const Index targets = entrant().verdicts.front().errors.cols();
+    Matrix errors(0, targets);
+    for (const Verdict& verdict : entrant().verdicts) errors = stacked(errors, verdict.errors);
+    // The errors are those of single models, and several add the spread of their means.
+    const double narrower = members.size() > 1 ? 0.92 : 1;
+    std::vector<Regression> ladder;
+    for (const double stretch : ladder_for(sorted_values(entries(errors)))) {
+      const RegressionSpec& spec = members[ladder.size() % members.size()].spec();
+      ladder.push_back(on_all_rows(stretched(spec, std::vector(to_size(targets), narrower * stretch))));
+    }
+    return ladder.empty() ? members : ladder;
   }
 
   Race& race_;

@@ -47,6 +47,9 @@ class Learner {
     return cold_evaluations * evaluation_work(learning_, sizes_, rows) <= work;
   }
 
+  /// The work of a fit that has a start, as a share of one that has none.
+  static double warm_share() { return warm_evaluations / cold_evaluations; }
+
   /// `start` is null, or a regression with the same kernel and mean, whose values spare the search.
   Learned learn(const Rows& train, double work, const Regression* start, const Pulse& pulse) const {
     if (design_.is_deep()) return learn_layers(train, work, pulse);

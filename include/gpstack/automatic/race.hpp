@@ -44,13 +44,14 @@ class Race {
   static constexpr Index telling_rows = 300;
 
   /// `pulse` is called on the caller's thread alone.
-  Race(const Table& table, const Budget& budget, std::uint64_t seed, Pulse pulse)
-      : table_(table), budget_(budget), seed_(seed), pulse_(std::move(pulse)), plain_(features_of_table(table, false)) {
-    const Splitter splitter(table, plain_.rows.x, table.is_forecast ? time_feature() : std::nullopt, seed);
+  Race(const Table& rows, const Budget& budget, std::uint64_t seed, Pulse pulse)
+      : table_(rows), budget_(budget), seed_(seed), pulse_(std::move(pulse)), plain_(features_of_table(rows, false)) {
+    const Splitter splitter(rows, plain_.rows.x, rows.is_forecast ? time_feature() : std::nullopt, seed);
     all_rows = splitter.order();
     folds = splitter.folds();
   }
 
+  const Table& table() const { return table_; }
   const Features& features(bool straightened) const { return straightened && straightened_ ? *straightened_ : plain_; }
   std::optional<Index> time_feature() const {
     return table_.time ? std::optional(plain_.encoding.first_feature(*table_.time)) : std::nullopt;
@@ -140,6 +141,8 @@ class Race {
     const Regression* start = nullptr;
     if (entrant.parent && attempt.fold < entrants[*entrant.parent].fits.size())
       start = &std::get<Regression>(entrants[*entrant.parent].fits[attempt.fold].model);
+    // A variation that learned on more rows than its parent would win by that alone.
+    if (start != nullptr && !entrant.design.finalist) work *= Learner::warm_share();
     // Sites would otherwise leave a solver too few rows for a fair trial, and many layers too few steps.
     if (!entrant.design.is_deep() && work <= budget_.trial) work *= std::cbrt(repeats_of(entrant.design));
     if (entrant.design.depth > 2) work *= static_cast<double>(entrant.design.depth + 2) / 4;

@@ -14,7 +14,8 @@ namespace gpstack::detail {
 struct Verdict {
   /// Each row's mean log density over its measured targets.
   Vector scores{};
-  /// The predicted means, and the errors in predicted deviations, which are NaN where a target was not measured.
+  /// Under Gaussian noise: the predicted means, and the errors in predicted deviations, which are NaN where a target
+  /// was not measured.
   Matrix means{};
   Matrix errors{};
 };
@@ -38,6 +39,8 @@ inline Verdict judge(const Posterior& posterior, const Data& test, const Table& 
     const double density = likelihood.log_density(y, mixture, scratch);
     const double least = -50 - std::log(scales.spread(d));
     densities(row, d) = density > least ? std::min(density, table.whole_targets ? 0 : HUGE_VAL) : least;
+    if (likelihood.traits().warped)
+      verdict.errors(row, d) = normal_quantile(std::clamp(likelihood.cdf(y, mixture, scratch), 1e-15, 1 - 1e-15));
     if (!likelihood.traits().gaussian) return;
     Moments<double> moments;
     likelihood.moments(mixture, {&moments, 1}, scratch);
