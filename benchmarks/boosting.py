@@ -21,8 +21,8 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[np.float64]
 
 SETTINGS = 10
-SPLITS = {"boston": 20, "concrete": 20, "energy": 20, "wine_red": 20}
-SETS = [*SPLITS, "kin8nm", "naval", "power", "protein", "kin40k", "pol", "satellite", "taxi", "co2"]
+SPLITS = {"boston": 20, "concrete": 20, "energy": 20, "wine_red": 20, "kin8nm": 5, "power": 5}
+SETS = [*SPLITS, "naval", "protein", "kin40k", "pol", "satellite", "taxi", "co2"]
 SEASONS_IN_ROWS = {"taxi": [48, 336], "co2": [12]}
 
 

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <locale>
 
+#include "gpstack/automatic.hpp"
 #include "io/support.hpp"
 
 namespace gpstack::test::files {
@@ -59,6 +60,12 @@ void for_each_released(const Use& use) {
       });
   use("series", SeriesGP{Matern72{} + Oscillator{} + Periodic{.period = fixed(4.0)}, LinearMean{}, Gaussian{}},
       [&](auto& gp) { gp.fit(data.x, data.y, {.steps = 5}); });
+  use("automatic", AutoGP{{.categorical = {1}, .effort = 0.01}}, [&](auto& gp) {
+    Sample table = lattice(30);
+    for (Index i = 0; i < 30; ++i) table.x(i, 1) = static_cast<double>(i % 2) / 2.5;
+    for (Index i = 0; i < 30; i += 3) table.x(i, 0) = NAN;
+    gp.fit(table.x, table.y);
+  });
   use("deep", DeepGP{Warp{Network{.widths = {2}}, RBF{}}, ConstantMean{}, Softmax{}, {.inducing = 4}},
       [&](auto& deep) { deep.fit(data.x, data.labels(3), {.steps = 50, .batch = 8}); });
   use("checkpoint", DeepGP{RBF{}, ConstantMean{}, Gaussian{}, {.inducing = 4}},
