@@ -1,20 +1,22 @@
 // The standard workloads, timed through the public interface.
 //
-//   workloads [--peers=FILE] [--threads=N] [--isa=avx2|baseline|portable] [Google Benchmark's flags]
+//   workloads [--threads=N] [--isa=avx2|baseline|portable] [Google Benchmark's flags]
 //
-// FILE has lines of `workload peer seconds`, where the peer "floor" is one BLAS product with the same number of
-// operations. With it, a table of ratios follows. As for the peers, a figure is the best of the runs in
-// at least two seconds.
+// The counter `best` is the least time of the runs in at least two seconds. peers/compare.py sets it beside the times
+// of other libraries, and beside the processor's peak.
 #include <benchmark/benchmark.h>
 
 #include <cstdio>
-#include <fstream>
 #include <limits>
 #include <map>
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
+#include "gpstack/automatic.hpp"
 #include "gpstack/gpstack.hpp"
 #include "gpstack/inference/variational/start.hpp"
 #include "simulated.hpp"
@@ -23,24 +25,21 @@ using namespace gpstack;
 
 namespace {
 
-std::map<std::string, double> best_seconds;
-
 /// `run` returns the seconds of one unit of work.
 template <class Run>
 void add(const std::string& name, Run run) {
-  benchmark::RegisterBenchmark(
-      name.c_str(),
-      [name, run](benchmark::State& state) mutable {
-        double& best = best_seconds.try_emplace(name, std::numeric_limits<double>::infinity()).first->second;
-        for ([[maybe_unused]] auto iteration : state) {
-          const detail::Stopwatch stopwatch;
-          double seconds = run();
-          while (stopwatch.seconds() < 0.3) seconds = std::min(seconds, run());
-          state.SetIterationTime(seconds);
-          best = std::min(best, seconds);
-        }
-        state.counters["best"] = best;
-      })
+  benchmark::RegisterBenchmark(name.c_str(),
+                               [run](benchmark::State& state) mutable {
+                                 double best = std::numeric_limits<double>::infinity();
+                                 for ([[maybe_unused]] auto iteration : state) {
+                                   const detail::Stopwatch stopwatch;
+                                   double seconds = run();
+                                   while (stopwatch.seconds() < 0.3) seconds = std::min(seconds, run());
+                                   state.SetIterationTime(seconds);
+                                   best = std::min(best, seconds);
+                                 }
+                                 state.counters["best"] = best;
+                               })
       ->UseManualTime()
       ->Iterations(7)
       ->Unit(benchmark::kMicrosecond);
@@ -94,18 +93,22 @@ void add_latency(const std::string& name, Make make, Call call) {
   });
 }
 
+auto exact_model(const Simulated& data) {
+  ExactGP gp{RBF{.lengthscale = Vector::Ones(8), .variance = 1.0}, ZeroMean{}, Gaussian{.variance = 0.1}};
+  gp.condition(data.x, data.y);
+  return gp;
+}
+
+auto deep_model(const Simulated& data) {
+  DeepGP gp{RBF{}, ZeroMean{}, Gaussian{}, {.depth = 2, .inducing = 100}};
+  gp.fit(data.x, data.y, {.steps = 100});
+  return gp;
+}
+
 void add_predictions() {
-  const auto exact = [](const Simulated& data) {
-    ExactGP gp{RBF{.lengthscale = Vector::Ones(8), .variance = 1.0}, ZeroMean{}, Gaussian{.variance = 0.1}};
-    gp.condition(data.x, data.y);
-    return Predictor{gp};
-  };
+  const auto exact = [](const Simulated& data) { return Predictor{exact_model(data)}; };
   const auto deep = [](Index draws) {
-    return [draws](const Simulated& data) {
-      DeepGP gp{RBF{}, ZeroMean{}, Gaussian{}, {.depth = 2, .inducing = 100}};
-      gp.fit(data.x, data.y, {.steps = 100});
-      return Predictor{gp, {.draws = draws}};
-    };
+    return [draws](const Simulated& data) { return Predictor{deep_model(data), {.draws = draws}}; };
   };
   const auto both = [p = Prediction{}](Predictor& at, const Vector& x) mutable { at.predict(x, p); };
   const auto slopes = [s = Slopes{}](Predictor& at, const Vector& x) mutable { at.gradient(x, s); };
@@ -117,6 +120,93 @@ void add_predictions() {
   add_latency("deep-gradient-16-draws", deep(16), slopes);
 }
 
+/// Times `call` on what `make` returns, which is made once and outside the time.
+template <class Make, class Call>
+void add_call(const std::string& name, Make make, Call call) {
+  using Made = decltype(make());
+  add(name, [make, call = std::move(call), made = std::shared_ptr<Made>()]() mutable {
+    if (!made) made = std::make_shared<Made>(make());
+    const detail::Stopwatch stopwatch;
+    call(*made);
+    return stopwatch.seconds();
+  });
+}
+
+auto neighbour_model(Index rows) {
+  const Simulated data = simulate_field(rows);
+  NeighbourGP gp{Matern32{.lengthscale = 0.1, .variance = 1.0}, ZeroMean{}, Gaussian{0.01}, {.neighbours = 30}};
+  gp.condition(data.x, data.y);
+  return gp;
+}
+
+auto series_model(Index rows) {
+  const Simulated data = simulate_series(rows);
+  SeriesGP gp{Matern32{.lengthscale = 50.0, .variance = 1.0} + Oscillator{25.0, 10.0, 1.0} + Oscillator{7.0, 3.0, 1.0},
+              ZeroMean{}, Gaussian{0.01}};
+  gp.condition(data.x, data.y);
+  return gp;
+}
+
+/// The evidence and its gradient at a new value of a parameter, so that nothing solved before can be used again.
+void add_large_evidences() {
+  const auto evidence = [noise = 0.01](auto& gp) mutable {
+    gp.set("likelihood.variance", noise *= 1.001);
+    benchmark::DoNotOptimize(gp.objective());
+  };
+  add_call("neighbours-100k", [] { return neighbour_model(100'000); }, evidence);
+  add_call("series-1m", [] { return series_model(1'000'000); }, evidence);
+}
+
+/// `make` returns a model that is ready, and `place` that many points to predict.
+template <class Make, class Place>
+void add_bulk(const std::string& name, Make make, Place place) {
+  struct Job {
+    decltype(make()) model;
+    Matrix points;
+  };
+  add_call(
+      "predict-100k-" + name, [=] { return Job{make(), place(100'000)}; },
+      [](const Job& job) { benchmark::DoNotOptimize(job.model.predict(job.points)); });
+}
+
+void add_bulk_predictions() {
+  const auto normal = [](Index columns) { return [columns](Index rows) { return simulate(rows, columns).x; }; };
+  const auto deep = [] {
+    auto gp = deep_model(simulate(1000, 8));
+    gp.set_draws(16);
+    return gp;
+  };
+  const auto latent = [] {
+    const Simulated data = simulate(1000, 2);
+    LatentGP gp{RBF{}, ZeroMean{}, Gaussian{}};
+    gp.fit((data.x * simulate(2, 8).x).array().sin().matrix().eval(), {.steps = 100});
+    return gp;
+  };
+  const auto automatic = [] {
+    const Simulated data = simulate(300, 3);
+    AutoGP gp;
+    gp.fit(data.x, data.y);
+    return gp;
+  };
+  const auto times = [](Index rows) { return Vector::LinSpaced(rows, 0, 100'000).eval(); };
+  const auto places = [](Index rows) { return simulate_field(rows, 1).x; };
+  add_bulk("exact", [] { return exact_model(simulate(1000, 8)); }, normal(8));
+  add_bulk("deep", deep, normal(8));
+  add_bulk("series", [] { return series_model(100'000); }, times);
+  add_bulk("neighbours", [] { return neighbour_model(100'000); }, places);
+  add_bulk("latent", latent, normal(2));
+  add_bulk("auto", automatic, normal(3));
+}
+
+/// A whole fit of few rows, with its search.
+void add_small_fit(const std::string& name, Index rows, const FitOptions& options = {}) {
+  add_call(
+      name, [rows] { return simulate(rows, 3); },
+      [options](const Simulated& data) {
+        ExactGP{Matern52{}, ConstantMean{}, Gaussian{}}.fit(data.x, data.y, options);
+      });
+}
+
 void add_all() {
   add_exact("exact-100", RBF{}, 100, 20);
   add_exact("exact-1000", RBF{}, 1000, 8);
@@ -124,7 +214,11 @@ void add_all() {
   add_deep<double>("deep-2", 2, 256);
   add_deep<double>("deep-3", 3, 1000);
   add_deep<float>("deep-3-float", 3, 1000);
+  add_large_evidences();
   add_predictions();
+  add_bulk_predictions();
+  for (const Index rows : {10, 30, 100, 300}) add_small_fit(detail::text("fit-", rows), rows);
+  add_small_fit("fit-30-samples", 30, {.samples = 16});
   add_exact("kernel-matern52", Matern52{}, 1000, 8);
   add_exact("kernel-rbf+matern32", RBF{} + Matern32{}, 1000, 8);
   add_exact("kernel-periodic*rbf", Periodic{} * RBF{}, 1000, 8);
@@ -135,34 +229,6 @@ void add_all() {
   add_deep<double>("growth-deep-100-columns", 2, 256, 10000, 100, 100);
 }
 
-void print_ratios(std::istream& file) {
-  std::vector<std::string> order;
-  std::map<std::string, std::pair<double, std::string>> fastest;
-  std::map<std::string, double> floors;
-  std::string workload;
-  std::string peer;
-  for (double seconds = 0; file >> workload >> peer >> seconds;) {
-    if (peer == "floor") {
-      floors[workload] = seconds;
-    } else if (const auto [entry, is_new] = fastest.try_emplace(workload, seconds, peer); is_new) {
-      order.push_back(workload);
-    } else {
-      entry->second = std::min(entry->second, {seconds, peer});
-    }
-  }
-  std::printf(
-      "\n| workload | gpstack, ms | fastest peer, ms | faster by | time over the floor |\n|---|---|---|---|---|\n");
-  for (const std::string& name : order) {
-    for (const std::string& own : {name, name + "-mean"}) {
-      if (!best_seconds.contains(own)) continue;
-      const double seconds = best_seconds[own];
-      const std::string over = floors.contains(name) ? detail::rounded(seconds / floors[name], 2) : "";
-      std::printf("| %s | %.3g | %s %.4g | %.1f× | %s |\n", own.c_str(), 1e3 * seconds, fastest[name].second.c_str(),
-                  1e3 * fastest[name].first, fastest[name].first / seconds, over.c_str());
-    }
-  }
-}
-
 }  // namespace
 
 int main(int argc, char** argv) try {
@@ -170,22 +236,18 @@ int main(int argc, char** argv) try {
   const std::map<std::string_view, detail::InstructionSet> sets{{"--isa=avx2", detail::InstructionSet::avx2},
                                                                 {"--isa=baseline", detail::InstructionSet::baseline},
                                                                 {"--isa=portable", detail::InstructionSet::portable}};
-  std::ifstream peers;
   for (const std::string& flag : std::vector<std::string>(argv + 1, argv + argc)) {
     const std::string value = flag.substr(flag.find('=') + 1);
-    if (flag.starts_with("--peers=")) {
-      if (peers.open(value); !peers) detail::fail("cannot read ", value);
-    } else if (flag.starts_with("--threads=")) {
+    if (flag.starts_with("--threads=")) {
       set_threads(std::stoi(value));
     } else if (sets.contains(flag)) {
       detail::instruction_set() = std::min(sets.at(flag), detail::best_instruction_set());
     } else {
-      detail::fail("unknown flag ", flag, "; the flags are --peers=FILE, --threads=N, --isa=NAME and --benchmark_*");
+      detail::fail("unknown flag ", flag, "; the flags are --threads=N, --isa=NAME and --benchmark_*");
     }
   }
   add_all();
   benchmark::RunSpecifiedBenchmarks();
-  if (peers.is_open()) print_ratios(peers);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;
