@@ -30,6 +30,8 @@ std::vector<std::pair<std::string, Matrix>> layouts() {
           {"a constant column", beside(exact_in_binary(normals(500, 1, 4)), Matrix::Constant(500, 1, 7))},
           {"one place", Matrix::Constant(300, 2, 1e9)},
           {"one column", exact_in_binary(normals(400, 1, 5))},
+          {"one column in order", grid(700, 0, 699)},
+          {"one column in order, with ties", mapped(grid(700, 0, 699), [](double i) { return std::floor(i / 3); })},
           {"many columns", exact_in_binary(normals(600, 20, 6))},
           {"fewer rows than neighbours", exact_in_binary(normals(5, 3, 7))},
           {"one row", Matrix::Ones(1, 2)}};

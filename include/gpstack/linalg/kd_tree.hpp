@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <utility>
 #include <vector>
@@ -50,11 +51,14 @@ struct NeighbourSearch {
   /// A row must be nearer than this to enter the answer.
   Neighbour bound() const { return found < nearest.size() ? Neighbour{HUGE_VAL, rank_limit} : nearest.back(); }
 
-  void insert(const Neighbour& row) {
+  void insert(Neighbour row) {
     if (found < nearest.size()) ++found;
     std::size_t at = found - 1;
-    for (; at > 0 && row < nearest[at - 1]; --at) nearest[at] = nearest[at - 1];
-    nearest[at] = row;
+    Neighbour* const list = nearest.data();
+    // Ties are left to a loop of their own, so that the long one has a single comparison.
+    for (; at > 0 && row.squared_distance < list[at - 1].squared_distance; --at) list[at] = list[at - 1];
+    for (; at > 0 && row < list[at - 1]; --at) list[at] = list[at - 1];
+    list[at] = row;
   }
 };
 
@@ -134,6 +138,7 @@ class KdTree {
   }
 
  private:
+  /// A byte numbers the rows of a leaf.
   static constexpr Index most_leaf_rows = 256;
 
   struct Entry {
@@ -182,6 +187,7 @@ class KdTree {
       if (spread > widest) node.axis = axis;
       widest = std::max(widest, spread);
     }
+    if (is_halved(own, node.axis, x)) return void(node.cut = coordinate(x, own[to_size(half)].row, node.axis));
     // Here the coordinate stands in for the distance, and the row for the position.
     const std::span<Neighbour> keys = scratch.array<Neighbour>(node.rows.count);
     for (std::size_t n = 0; n < own.size(); ++n)
@@ -189,6 +195,18 @@ class KdTree {
     std::nth_element(keys.begin(), keys.begin() + half, keys.end());
     node.cut = keys[to_size(half)].squared_distance;
     for (std::size_t n = 0; n < own.size(); ++n) own[n] = {keys[n].position, keys[n].rank};
+  }
+
+  /// Whether the rows are in order along their only axis, as a series' mostly are, with no tie across the middle.
+  bool is_halved(std::span<const Entry> own, Index axis, View<const double> x) const {
+    if (width() > 1) return false;
+    double last = -HUGE_VAL;
+    for (std::size_t n = 0; n < own.size(); ++n) {
+      const double next = coordinate(x, own[n].row, axis);
+      if (next < last || (n == own.size() / 2 && next == last)) return false;
+      last = next;
+    }
+    return true;
   }
 
   /// A leaf is sorted by rank, so the rows that a search may take come first.
@@ -224,7 +242,7 @@ class KdTree {
     const double* const box = view(boxes_).col(node);
     double squares = 0;
     for (Index axis = 0; axis < width(); ++axis) {
-      const double gap = std::max({box[2 * axis] - search.point[axis], search.point[axis] - box[2 * axis + 1], 0.0});
+      const double gap = search.point[axis] - std::min(std::max(search.point[axis], box[2 * axis]), box[2 * axis + 1]);
       squares += gap * gap;
     }
     return Neighbour{coarse(squares * (1 - 1e-12)), least_rank} < search.bound();
@@ -246,8 +264,12 @@ class KdTree {
     const View<const double> points = view(points_).block(rows.first, 0, rows.count, width());
     const Entry* const own = entries_.data() + rows.first;
     double squares[most_leaf_rows];
+    std::uint8_t candidates[most_leaf_rows];
     for (NeighbourSearch* search : searches) {
-      const Index count = std::ranges::lower_bound(own, own + rows.count, search->below_rank, {}, &Entry::rank) - own;
+      const Index count =
+          search->below_rank == rank_limit
+              ? rows.count
+              : std::ranges::lower_bound(own, own + rows.count, search->below_rank, {}, &Entry::rank) - own;
       vectorised<double>(count, [points, point = search->point, out = +squares]<class S>(S strip) GPSTACK_INLINE {
         ValueOf<S> sum = 0.0;
         for (Index axis = 0; axis < points.cols; ++axis) {
@@ -257,8 +279,14 @@ class KdTree {
         strip.store(out, sum);
       });
       Neighbour bound = search->bound();
+      // Which rows pass cannot be foreseen, so they are picked out with no branch. The margin covers `coarse`.
+      const double limit = bound.squared_distance * (1 + 1e-8) + std::numeric_limits<double>::min();
+      Index passed = 0;
       for (Index i = 0; i < count; ++i) {
-        if (coarse(squares[i]) > bound.squared_distance) continue;
+        candidates[passed] = static_cast<std::uint8_t>(i);
+        passed += squares[i] <= limit ? 1 : 0;
+      }
+      for (const Index i : std::span(candidates, to_size(passed))) {
         const Neighbour row{coarse(squares[i]), own[i].rank, static_cast<std::int32_t>(rows.first + i)};
         if (!(row < bound) || row.rank == search->except) continue;
         search->insert(row);
