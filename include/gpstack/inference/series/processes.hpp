@@ -30,7 +30,8 @@ class Process {
 
   /// A Matérn process of order size − ½. F + I is nilpotent, so A = exp(−s) Σ (F + I)ᵏ sᵏ / k!.
   static Process matern(Index size, double rate, std::optional<Link> log_rate) {
-    Process process(size, rate, log_rate, size);
+    Process process(size, rate, log_rate);
+    process.coefficients_ = Matrix(size, 2 * size * size);
     Matrix drift = Matrix::Zero(size, size);
     for (Index k = 1; k < size; ++k) {
       drift(k - 1, k) = std::sqrt(product_of(k, 2 * size - k) / product_of(2 * (size - k) - 1, 2 * (size - k) + 1));
@@ -51,31 +52,24 @@ class Process {
 
   /// F = [0, 1; −1, −2ζ], so A = cosine · I + sine · (F + ζ I). With no damping it is a pure cosine.
   static Process oscillator(double rate, Link log_rate, double damping, std::optional<Link> damping_link) {
-    Process process(2, rate, log_rate, 4);
+    Process process(2, rate, log_rate);
     process.damping_ = damping;
     process.damping_link = damping_link;
-    const Matrix drift{{0, 1}, {-1, -2 * damping}};
-    const Matrix identity{{1, 0}, {0, 1}};
-    const Matrix turn{{damping, 1}, {-1, -damping}};
-    process.set_term(0, identity, drift);
-    process.set_term(1, turn, drift);
-    process.set(1, by_damping, Matrix{{1, 0}, {0, -1}});
-    process.set(2, by_damping, identity);
-    process.set(3, by_damping, turn);
     return process;
   }
 
-  /// Returns the tables at these lags, side by side, as far as `last`.
+  /// Returns the tables at these lags, side by side, as far as `last`. Only an oscillator has one by ζ.
   View<double> tables(View<const double> lags, Table last, Scratch& scratch) const {
-    const Index terms = last == by_damping ? coefficients_.rows() : size;
-    const View<double> basis = scratch.matrix<double>(lags.rows, coefficients_.rows());
+    const Index rows = divide_up(lags.rows, widest_strip) * widest_strip;
+    const View<double> scaled = scratch.matrix<double>(rows, 1);
+    for (Index i = 0; i < lags.rows; ++i) scaled(i, 0) = rate_ * lags(i, 0);
+    scaled.row_range(lags.rows, rows - lags.rows).fill(0);
+    const View<double> result = scratch.matrix<double>(rows, (last + 1) * size * size).row_range(0, lags.rows);
     if (damping_) {
-      oscillator_basis(lags, basis);
+      oscillator_tables(scaled.data, result);
     } else {
-      matern_basis(lags, basis);
+      matern_tables(scaled.data, result);
     }
-    const View<double> result = scratch.matrix<double>(lags.rows, (last + 1) * size * size);
-    multiply<double>(result, basis.col_range(0, terms), view(coefficients_).block(0, 0, terms, result.cols));
     return result;
   }
 
@@ -85,44 +79,73 @@ class Process {
   std::optional<Link> damping_link;
 
  private:
-  Process(Index states, double rate, std::optional<Link> log_rate, Index terms)
-      : size(states), rate_link(log_rate), rate_(rate), coefficients_(Matrix::Zero(terms, 3 * states * states)) {}
-
-  void set(Index term, Table table, const Matrix& coefficient) {
-    for (Index e = 0; e < coefficient.size(); ++e) coefficients_(term, table * size * size + e) = coefficient(e);
+  /// The tables are padded to whole strips of two registers, since a ragged strip would be compiled as well.
+  static constexpr Index widest_strip = 2 * cache_line / Index{sizeof(double)};
+  template <class Body>
+  static void each_strip(Index rows, const Body& body) {
+    dispatch<double>([rows, &body]<class Isa>(Isa) GPSTACK_INLINE {
+      const Body own = body;
+      for (Index first = 0; first < rows; first += 2 * Isa::lanes) own(Strip<Isa, 2, false>{first});
+    });
   }
+
+  Process(Index states, double rate, std::optional<Link> log_rate) : size(states), rate_link(log_rate), rate_(rate) {}
+
   /// dA/dτ = rate · F A
   void set_term(Index term, const Matrix& coefficient, const Matrix& drift) {
     Matrix slope(size, size);
     multiply<double>(view(slope), view(drift), view(coefficient), {.scale = rate_});
-    set(term, value, coefficient);
-    set(term, by_lag, slope);
+    for (Index e = 0; e < coefficient.size(); ++e) {
+      coefficients_(term, e) = coefficient(e);
+      coefficients_(term, coefficient.size() + e) = slope(e);
+    }
   }
 
-  /// exp(−s) sᵏ
-  void matern_basis(View<const double> lags, View<double> basis) const {
-    vectorised<double>(lags.rows, [lags, basis, rate = rate_](auto strip) GPSTACK_INLINE {
-      const auto s = min(strip.load(lags.data) * rate, 1e3);
-      auto term = exp(s * -1.0);
-      for (Index k = 0; k < basis.cols; ++k, term = term * s) strip.store(basis.col(k), term);
+  /// Each entry is exp(−s) times a polynomial in s.
+  void matern_tables(const double* scaled, View<double> out) const {
+    each_strip(out.rows, [scaled, out, terms = view(coefficients_)]<class S>(S strip) GPSTACK_INLINE {
+      const auto s = min(strip.load(scaled), 1e3);
+      const auto decay = exp(s * -1.0);
+      for (Index e = 0; e < out.cols; ++e) {
+        ValueOf<S> polynomial = terms(terms.rows - 1, e);
+        for (Index k = terms.rows - 2; k >= 0; --k) polynomial = fma(polynomial, s, terms(k, e));
+        strip.store(out.col(e), polynomial * decay);
+      }
     });
   }
-  /// The cosine, the sine, and their derivatives by ζ.
-  void oscillator_basis(View<const double> lags, View<double> basis) const {
+  /// Each table has the form [u, v; −v, w].
+  void oscillator_tables(const double* scaled, View<double> out) const {
     const double damping = damping_.value_or(0);
-    vectorised<double>(lags.rows,
-                       [lags, basis, damping, rate = rate_, wave = DampedWave(damping)](auto strip) GPSTACK_INLINE {
-                         const auto s = min(strip.load(lags.data) * rate, 1e15);
-                         const auto motion = wave(s);
-                         strip.store(basis.col(0), motion.cosine);
-                         strip.store(basis.col(1), motion.sine);
-                         strip.store(basis.col(2), s * (motion.sine * damping - motion.cosine));
-                         strip.store(basis.col(3), motion.bend * -damping - s * motion.sine);
-                       });
+    each_strip(out.rows,
+               [scaled, out, damping, rate = rate_, wave = DampedWave(damping)]<class S>(S strip) GPSTACK_INLINE {
+                 using V = ValueOf<S>;
+                 const auto write = [&](Table table, const V& u, const V& v, const V& w) GPSTACK_INLINE {
+                   const Index first = 4 * Index{table};
+                   strip.store(out.col(first), u);
+                   strip.store(out.col(first + 1), v * -1.0);
+                   strip.store(out.col(first + 2), v);
+                   strip.store(out.col(first + 3), w);
+                 };
+                 const V s = min(strip.load(scaled), 1e15);
+                 const auto [cosine, sine, bend] = wave(s);
+                 const V skew = sine * damping;
+                 write(value, cosine + skew, sine, cosine - skew);
+                 if (out.cols == 4) return;
+                 // dA/dτ = rate · F A
+                 const V fall = sine * -rate;
+                 const V turn = (cosine - skew) * rate;
+                 write(by_lag, fall, turn, fma(turn, -2 * damping, fall));
+                 if (out.cols == 8) return;
+                 const V sine_slope = bend * -damping - s * sine;
+                 const V cosine_slope = s * (skew - cosine);
+                 const V skew_slope = fma(sine_slope, damping, sine);
+                 write(by_damping, cosine_slope + skew_slope, sine_slope, cosine_slope - skew_slope);
+               });
   }
 
   double rate_;
   std::optional<double> damping_;
+  /// Those of a Matérn process, with a row for each power of s, and a column for each entry of A and of dA/dτ.
   Matrix coefficients_;
 };
 
