@@ -16,11 +16,10 @@
 
 #include <span>
 
+#include "gpstack/inference/series/messages.hpp"
 #include "gpstack/inference/series/readings.hpp"
 
 namespace gpstack::detail {
-
-inline constexpr Index stretch_lanes = 8;
 
 /// A matrix whose entries are eight numbers each.
 struct LaneView {
@@ -50,14 +49,17 @@ struct LaneView {
 /// It lives in scratch memory, and takes one tile of each stretch at a time. Every summand must be stationary.
 class LaneFilter {
  public:
-  /// The messages have so many columns of means. Those beyond the series' own read zeros. A gradient needs a trace of
-  /// each step.
-  LaneFilter(const SeriesReadings& series, Index columns, bool keeps_trace, Scratch& scratch)
+  /// The filter's sums are taken only if no way back follows. A gradient needs a trace of each step.
+  enum Purpose : std::uint8_t { for_sums, for_smoothing, for_gradient };
+
+  /// The messages have so many columns of means. Those beyond the series' own read zeros.
+  LaneFilter(const SeriesReadings& series, Index columns, Purpose purpose, Scratch& scratch)
       : space_(*series.space),
         d_(series.states()),
         c_(columns),
         rows_(series.line->tile_rows()),
-        keeps_trace_(keeps_trace),
+        takes_sums_(purpose == for_sums),
+        keeps_trace_(purpose == for_gradient),
         blocks_(scratch.array<Block>(std::ssize(space_.summands))) {
     const auto zeros = [&](Index rows, Index cols) { return LaneView::zeros(rows, cols, scratch); };
     steps = zeros(rows_, 1);
@@ -69,8 +71,8 @@ class LaneFilter {
     gram = zeros(c_, c_);
     sums = zeros(3, 1);
     std::fill_n(sums(least_share), stretch_lanes, 1.0);
-    moved_ = zeros(keeps_trace ? d_ + c_ : 0, d_ * rows_);
-    means_ = zeros(keeps_trace ? c_ : 0, d_ * rows_);
+    moved_ = zeros(keeps_trace_ ? d_ + c_ : 0, d_ * rows_);
+    means_ = zeros(keeps_trace_ ? c_ : 0, d_ * rows_);
     gains_ = zeros(d_ + c_ + 1, rows_);
     work_ = zeros(d_ + c_, 3 + 2 * c_);
     by_amplitude_ = zeros(std::ssize(blocks_), 1);
@@ -239,17 +241,18 @@ class LaneFilter {
         s = fma(load(g(block.first)), block.amplitude, s);
       }
       const V is_present = load(f.present(j));
-      store(f.sums(least_share), min(s / (load(f.noise(j)) + f.prior_variance_), load(f.sums(least_share))));
-      store(f.sums(log_determinant), fma(log(s), is_present, load(f.sums(log_determinant))));
       const V precision = is_present / s;
       store(gains(d + c), precision);
       for (Index i = 0; i < d + c; ++i) store(gains(i), load(g(i)) * precision);
 
       times_transition<true>(message.transposed(), x.transposed(), d, false, gains, g);
-      for (Index a = 0; a < c; ++a) {
+      for (Index a = 0; a < c; ++a)
         add_column(message.transposed().from(0, d + a), x.transposed().from(0, d + a), gains, load(g(d + a)), d);
+      if (!f.takes_sums_) return;
+      store(f.sums(least_share), min(s / (load(f.noise(j)) + f.prior_variance_), load(f.sums(least_share))));
+      store(f.sums(log_determinant), fma(log(s), is_present, load(f.sums(log_determinant))));
+      for (Index a = 0; a < c; ++a)
         add_column(f.gram.from(a, a), f.gram.from(a, a), g.from(d + a), load(gains(d + a)), c - a);
-      }
     }
 
     GPSTACK_INLINE void backward(LaneView message, const SmootherRequest& request) const {
@@ -322,6 +325,7 @@ class LaneFilter {
   Index d_;
   Index c_;
   Index rows_;
+  bool takes_sums_;
   bool keeps_trace_;
   std::span<Block> blocks_;
   double prior_variance_{};

@@ -22,11 +22,6 @@ struct SeriesReadings {
   Index columns() const { return residuals.cols(); }
   /// The filter's message before any row. tile_filter.hpp says what messages are.
   Matrix first_message() const { return Matrix::Zero(states() + columns(), states()); }
-  /// One of the messages that are kept side by side, each as a column.
-  template <class T>
-  View<T> message_in(View<T> all, Index n) const {
-    return {all.col(n), states() + columns(), states(), states() + columns()};
-  }
 };
 
 /// What the filter finds.

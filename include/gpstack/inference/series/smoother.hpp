@@ -23,28 +23,29 @@ class Smoother : public SeriesReadings {
   }
 
   /// The filter's message before a tile, and the smoother's after it.
-  View<const double> filtered(Index tile) const { return message_in(view(filtered_), tile); }
-  View<const double> smoothed(Index tile) const { return message_in(view(smoothed_), tile); }
+  View<const double> filtered(Index tile) const { return filtered_[tile]; }
+  View<const double> smoothed(Index tile) const { return smoothed_[tile]; }
 
   /// Filters from a message at the origin. It returns nothing if C is not positive definite.
   std::optional<FilterSums> filter(const Matrix& start, Workers& workers) {
-    resize(filtered_, start.size(), line->tiles() + 1);
-    resize(smoothed_, start.size(), line->tiles() + 1);
-    message_in(view(filtered_), 0).assign(view(start));
-    message_in(view(smoothed_), line->tiles()).fill(0);
+    const bool suit = Stretches::suit(*this);
+    for (Messages* messages : {&filtered_, &smoothed_})
+      messages->resize(start.rows(), start.cols(), line->tiles(), suit ? Stretches(*this).length() : 1);
+    filtered_[0].assign(view(start));
+    smoothed_[line->tiles()].fill(0);
     std::optional<FilterSums> sums;
-    if (Stretches::suit(*this)) sums = Stretches(*this).filter(view(filtered_), view(smoothed_), workers);
+    if (suit) sums = Stretches(*this).filter(filtered_, smoothed_, workers);
     in_stretches_ = sums.has_value();
     return in_stretches_ ? sums : advance(workers);
   }
 
   /// Smooths what was filtered.
   InverseCovariance::Adjoints smooth(const SmootherRequest& request, Workers& workers) {
-    return go_back(request, view(smoothed_), workers);
+    return go_back(request, &smoothed_, workers);
   }
   /// Goes over what was smoothed once more.
   InverseCovariance::Adjoints revisit(const SmootherRequest& request, Workers& workers) const {
-    return go_back(request, {}, workers);
+    return go_back(request, nullptr, workers);
   }
 
   /// Conditions on a tile as `filter` did, which cannot fail.
@@ -70,14 +71,14 @@ class Smoother : public SeriesReadings {
       const View<const double> z = filter.gains().row_range(states(), columns());
       for (Index i = 0; i < z.cols; ++i)
         sums.add({dot(z.col_range(i, 1), z.col_range(i, 1)), std::log(filter.factor()(i, i)), filter.share_left(i)});
-      filter.advance(filtered(k), message_in(view(filtered_), k + 1));
+      filter.advance(filtered(k), filtered_[k + 1]);
     }
     return sums;
   }
 
-  /// Records the smoother's messages in `kept`, unless that is empty.
-  InverseCovariance::Adjoints go_back(const SmootherRequest& request, View<double> kept, Workers& workers) const {
-    if (in_stretches_) return Stretches(*this).smooth(view(filtered_), view(smoothed_), kept, request, workers);
+  /// Records the smoother's messages in `kept`, unless that is null.
+  InverseCovariance::Adjoints go_back(const SmootherRequest& request, Messages* kept, Workers& workers) const {
+    if (in_stretches_) return Stretches(*this).smooth(filtered_, smoothed_, kept, request, workers);
     InverseCovariance::Adjoints result{Vector::Zero(request.shape.size)};
     const FlushSubnormals flush;
     Scratch& scratch = workers.scratch();
@@ -86,7 +87,7 @@ class Smoother : public SeriesReadings {
     TileBlocks adjoint(line->tile_rows(), states(), scratch);
     const View<double> message = scratch.zeros<double>(states() + columns(), states());
     for (Index k = line->tiles() - 1; k >= 0; --k) {
-      if (kept) message_in(kept, k).assign(message);
+      if (kept != nullptr) (*kept)[k].assign(message);
       replay(smoother, k, true);
       smoother.look_back(message);
       for (Index i = 0; i < smoother.prior.rows; ++i) {
@@ -107,9 +108,8 @@ class Smoother : public SeriesReadings {
     return result;
   }
 
-  /// These have a column for each tile, and one for the forecasts.
-  Matrix filtered_;
-  Matrix smoothed_;
+  Messages filtered_;
+  Messages smoothed_;
   bool in_stretches_{};
 };
 
