@@ -43,6 +43,7 @@ void speed(Index rows) {
   auto gp = three_terms();
   gp.condition(t, y);
   std::printf("objective(): %.3f s\n", seconds_of([&] { gp.objective(); }));
+  std::printf("set: %.3f s\n", seconds_of([&] { gp.set("likelihood.variance", 0.01); }));
   std::printf("set and objective(): %.3f s\n", seconds_of([&] {
                 gp.set("likelihood.variance", 0.01);
                 gp.objective();

@@ -78,6 +78,37 @@ TEST_CASE("many stretches on several threads give the exact GP, and the same bit
   CHECK(gap(gradient_on(1), gradient_on(3)) == 0);
 }
 
+TEST_CASE("stretches that forget their start, sooner or later or never, give the exact GP") {
+  // A stretch has 80 rows. The last one is full, or has a single row, and the rows from 300 to 500 are close together.
+  for (const Index rows : {1280, 1041}) {
+    for (const double close : {2.0, 1.0, 0.01}) {
+      CAPTURE(rows, close);
+      const Matrix t = mapped(grid(rows, 0, static_cast<double>(rows - 1)), [close](double i) {
+        return 3 * i - (3 - close) * std::clamp(i - 300, 0.0, 200.0) + 0.004 * std::sin(i);
+      });
+      check_equals_exact(parse_kernel("matern32(lengthscale=1) + oscillator(period=3, quality=0.7)"), Gaussian{0.01}, t,
+                         wave_at(t), 1e-10);
+    }
+  }
+}
+
+TEST_CASE("after new values are set, the gradient and the predictions are those of the exact GP") {
+  const Sample s = uneven(300, 0.3);
+  for (const std::size_t form : {8U, 9U}) {
+    SeriesGP gp{parse_kernel(exact_forms[form]), LinearMean{}, Gaussian{0.01}};
+    ExactGP exact{parse_kernel(exact_forms[form]), LinearMean{}, Gaussian{0.01}};
+    gp.condition(s.x, s.y);
+    exact.condition(s.x, s.y);
+    const Vector point = exact.coordinates().array() + 0.3;
+    gp.set_coordinates(point);
+    exact.set_coordinates(point);
+    CHECK(gap(gp.coordinates(), exact.coordinates()) < 1e-12);
+    CHECK_THAT(gp.objective().value, WithinRel(exact.objective().value, 1e-8));
+    CHECK(relative_gap(gp.objective().gradient, exact.objective().gradient) < 1e-8);
+    check_predicts_alike(gp, exact, grid(9, -1, 95), 1e-8);
+  }
+}
+
 TEST_CASE("any likelihood and outputs give the exact GP") {
   for (const std::size_t form : {2U, 10U}) {
     const AnyKernel kernel = parse_kernel(exact_forms[form]);

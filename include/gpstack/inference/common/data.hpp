@@ -115,6 +115,11 @@ struct Data {
   operator RowsView() const { return {x, y, known_noise}; }
   std::uint64_t key() const { return RowsView(*this).key(); }
   Data subset(const std::vector<Index>& chosen) const { return RowsView(*this).subset(chosen); }
+  /// The first `most` rows, or all if there are fewer.
+  Data first_rows(Index most) const {
+    const auto top = [most](const Matrix& all) { return copy_of(view(all).row_range(0, std::min(most, all.rows()))); };
+    return {top(x), top(y), top(known_noise)};
+  }
 
   /// The rows at which one target column was measured, with that column alone.
   Data observed(Index column) const {

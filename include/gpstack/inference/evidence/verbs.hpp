@@ -57,19 +57,33 @@ BasicRegression<U> BasicRegression<U>::settled() const {
   return added_ ? extended_to(std::make_shared<const Data>(joined_rows(*data_, *added_))) : *this;
 }
 
-template <class U>
-Group::Member BasicRegression<U>::on_rows(RegressionSpec spec, std::shared_ptr<const Data> data,
-                                          std::unique_ptr<Solver> factorised) {
+/// Does what `on_rows` does, for some use.
+inline Group::Member solved_for(Use use, RegressionSpec spec, std::shared_ptr<const Data> data,
+                                std::unique_ptr<Solver> factorised = {}) {
   spec.check_size(*data, false);
   Solution solution{.solver = std::move(factorised), .observations = {spec, *data}};
   Workers workers;
   if (solution.solver) {
     solve_gaussian(spec.head, *data, solution, workers);
   } else {
-    solve(spec, *data, solution, workers);
+    solve(spec, *data, solution, workers, use);
   }
   return std::make_shared<RegressionPosterior>(std::make_shared<RegressionSpec>(std::move(spec)), std::move(data),
                                                std::move(solution));
+}
+
+template <class U>
+Group::Member BasicRegression<U>::on_rows(RegressionSpec spec, std::shared_ptr<const Data> data,
+                                          std::unique_ptr<Solver> factorised) {
+  return solved_for(Use::posterior, std::move(spec), std::move(data), std::move(factorised));
+}
+
+/// Whether it is a series whose parts have nothing to learn from the rows. Each term of a kernel copies those that it
+/// is initialised with, which takes a good share of a filter's time.
+inline bool is_started_series(const RegressionSpec& spec) {
+  const auto is_set = [](const Named& entry) { return entry.parameter->is_set(); };
+  return spec.solver->method() == Solver::Method::filter && spec.head.likelihood->traits().gaussian &&
+         spec.head.likelihood->noise().is_set() && std::ranges::all_of(parameters_of(spec.kernel), is_set);
 }
 
 template <class U>
@@ -84,8 +98,15 @@ void BasicRegression<U>::edit(FunctionRef<void(Spec&)> change) {
     RegressionSpec spec = next->columns.empty() ? *next : next->columns[groups.size()];
     spec.learned = spec.learned || next->learned;
     spec.head.check_targets(part->y);
-    spec.initialize(*part);
-    groups.push_back({on_rows(std::move(spec), part)});
+    if (is_started_series(spec)) {
+      spec.initialize(part->first_rows(256));
+    } else {
+      spec.initialize(*part);
+    }
+    // A user's own optimiser asks for the gradient next. A filter keeps no factor, so it would pass over the rows
+    // again.
+    const Use use = spec.solver->method() == Solver::Method::filter ? Use::gradient : Use::posterior;
+    groups.push_back({solved_for(use, std::move(spec), part)});
   }
   *this = {*spec_, all, std::move(groups)};
 }
