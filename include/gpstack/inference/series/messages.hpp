@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "gpstack/core/scratch.hpp"
+#include "gpstack/core/types.hpp"
 
 namespace gpstack::detail {
 
@@ -20,13 +20,11 @@ class Messages {
     cols_ = cols;
     length_ = length;
     const Index group = length > 1 ? stretch_lanes * length : 1;
-    values_.resize(rows * cols * std::max(tiles + 1, divide_up(tiles, group) * group), 1);
+    detail::resize(values_, rows * cols * std::max(tiles + 1, divide_up(tiles, group) * group));
   }
 
-  View<double> operator[](Index tile) { return {values_.view().data + start_of(tile), rows_, cols_, rows_}; }
-  View<const double> operator[](Index tile) const {
-    return {values_.view().data + start_of(tile), rows_, cols_, rows_};
-  }
+  View<double> operator[](Index tile) { return {values_.data() + start_of(tile), rows_, cols_, rows_}; }
+  View<const double> operator[](Index tile) const { return {values_.data() + start_of(tile), rows_, cols_, rows_}; }
 
  private:
   Index start_of(Index tile) const {
@@ -35,7 +33,7 @@ class Messages {
     return rows_ * cols_ * ((stretch - lane) * length_ + tile % length_ * stretch_lanes + lane);
   }
 
-  Buffer<double> values_;
+  Vector values_;
   Index rows_{};
   Index cols_{};
   Index length_{1};
