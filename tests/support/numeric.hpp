@@ -174,13 +174,15 @@ inline std::vector<detail::InstructionSet> instruction_sets() {
   return sets;
 }
 
-/// Puts the library's global settings back when a test ends, however it ends.
+/// Puts the library's global settings back when a test ends, however it ends. Until then, all the threads that the test
+/// asks for are started, however few the cores.
 struct RestoreSettings {
-  RestoreSettings() = default;
+  RestoreSettings() { detail::pretended_cores = 64; }
   RestoreSettings(const RestoreSettings&) = delete;
   RestoreSettings& operator=(const RestoreSettings&) = delete;
   ~RestoreSettings() {
     detail::requested_threads = 0;
+    detail::pretended_cores = 0;
     set_memory_limit(0);
     detail::instruction_set() = detail::best_instruction_set();
   }

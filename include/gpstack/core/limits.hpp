@@ -11,8 +11,8 @@
 #endif
 
 #include <algorithm>
-#include <fstream>
 
+#include "gpstack/core/cgroup.hpp"
 #include "gpstack/core/errors.hpp"
 
 namespace gpstack {
@@ -26,8 +26,7 @@ inline std::uint64_t available_memory() {
   std::uint64_t bytes =
       static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
   if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0) bytes = std::min<std::uint64_t>(bytes, limit.rlim_cur);
-  if (std::uint64_t group = 0; std::ifstream("/sys/fs/cgroup/memory.max") >> group) bytes = std::min(bytes, group);
-  return bytes;
+  return static_cast<std::uint64_t>(std::min(static_cast<double>(bytes), memory_quota()));
 #else
   return std::uint64_t{8} << 30U;
 #endif

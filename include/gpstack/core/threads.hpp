@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdlib>
 #include <exception>
 #include <utility>
 #include <vector>
@@ -11,6 +12,7 @@
 #include <xmmintrin.h>
 #endif
 
+#include "gpstack/core/cgroup.hpp"
 #include "gpstack/core/errors.hpp"
 #include "gpstack/core/function_ref.hpp"
 #include "gpstack/core/scratch.hpp"
@@ -20,6 +22,24 @@ namespace gpstack {
 namespace detail {
 
 inline std::atomic<int> requested_threads{0};
+/// Tests set it, in order to run more threads than there are cores.
+inline std::atomic<int> pretended_cores{0};
+
+/// The container's CPU quota, to the nearest whole core.
+inline int cores_in_quota() {
+  static const int cores = static_cast<int>(std::clamp(std::round(cpu_quota()), 1.0, 1e6));
+  return cores;
+}
+
+/// How many threads of the caller's can run at once. More would only take turns, and wait for each other.
+inline int usable_cores() {
+  if (const int pretended = pretended_cores; pretended > 0) return pretended;
+#ifdef _OPENMP
+  return std::min(omp_get_num_procs(), cores_in_quota());
+#else
+  return 1;
+#endif
+}
 
 /// While it lives, this thread rounds subnormal results to zero. Products of tiny kernel values are often subnormal,
 /// which x86 processors handle up to a hundred times slower.
@@ -70,7 +90,8 @@ inline bool& inside_a_task() {
 
 }  // namespace detail
 
-/// The number of threads for fits and predictions. 0, the default, follows OpenMP (`OMP_NUM_THREADS`).
+/// The number of threads for fits and predictions. 0, the default, follows `OMP_NUM_THREADS`, or else takes all the
+/// cores that the process and its container may use.
 inline void set_threads(int count) {
   detail::ThreadCount::check(count, "set_threads: the count");
   detail::requested_threads = count;
@@ -82,7 +103,9 @@ inline int threads() {
 #ifdef _OPENMP
   int count = detail::ThreadCount::current();
   if (count == 0) count = omp_in_parallel() != 0 ? 1 : detail::requested_threads.load();
-  return std::min(count > 0 ? count : omp_get_max_threads(), omp_get_thread_limit());
+  static const bool is_named = std::getenv("OMP_NUM_THREADS") != nullptr;
+  if (count == 0) count = is_named ? omp_get_max_threads() : std::min(omp_get_max_threads(), detail::cores_in_quota());
+  return std::min(count, omp_get_thread_limit());
 #else
   return 1;
 #endif
@@ -104,7 +127,9 @@ class Workers {
   /// Runs tasks 0 to count − 1, started in order, and returns when all are done. `operations` is a rough total, which
   /// sets the number of threads. The first exception ends the loop and reaches the caller.
   void run(Index count, double operations, Task task) {
-    const auto size = static_cast<int>(std::min({count, std::ssize(scratch_), Index{threads_for(operations)}}));
+    auto size = static_cast<int>(std::min({count, std::ssize(scratch_), Index{threads_for(operations)}}));
+    if (size > 1 && cores_ == 0) cores_ = usable_cores();
+    size = std::min(size, cores_);
     Loop loop{count, task};
     if (size <= 1) {
       loop.work(scratch());
@@ -147,6 +172,8 @@ class Workers {
     Scratch scratch;
   };
   std::vector<Unshared> scratch_ = std::vector<Unshared>(to_size(threads()));
+  /// It takes a system call, so it is found when it is first needed.
+  int cores_{};
 };
 
 /// A product in double, for counts of operations or bytes that may be too large for an integer.
