@@ -226,4 +226,14 @@ TEST_CASE("kernel() is the same function in another model, on other rows") {
   }
 }
 
+TEST_CASE("a model has a default constructor only if its parts do, so any model goes into a pair") {
+  using Plain = ExactGP<RBF, ZeroMean, Gaussian>;
+  using Composed = SeriesGP<decltype(Matern32{} + Matern12{}), ZeroMean, Gaussian>;
+  STATIC_REQUIRE(std::is_default_constructible_v<Plain>);
+  STATIC_REQUIRE(!std::is_default_constructible_v<Composed>);
+  const std::pair<Composed, int> held{Composed{Matern32{.variance = 2.0} + Matern12{}}, 1};
+  CHECK(held.first.get("kernel.0.variance")(0, 0) == 2);
+  CHECK_FALSE(Plain().is_ready());
+}
+
 }  // namespace gpstack::test::properties

@@ -17,9 +17,12 @@ class DeepGP : public LayeredModel<L, T> {
  public:
   /// All layers get a copy of one kernel. Its settings for inputs (columns, lengthscales, periods) apply to the first
   /// layer, and its variance to the last.
-  explicit DeepGP(const K& kernel = {}, M mean = {}, L likelihood = {}, const DeepOptions& options = {})
+  explicit DeepGP(const K& kernel, M mean = {}, L likelihood = {}, const DeepOptions& options = {})
       : LayeredModel<L, T>({kernel, options, detail::head_of(std::move(mean), std::move(likelihood)),
                             detail::layer_arithmetic<T>()}) {}
+  explicit DeepGP()
+    requires detail::DefaultParts<K, M, L>
+      : DeepGP(K{}) {}
 
   /// Each layer has a kernel and options of its own, in order from the inputs to the targets.
   template <std::convertible_to<K> Each>

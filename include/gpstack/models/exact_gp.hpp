@@ -22,9 +22,12 @@ class ExactGP : public RegressionModel<K, L> {
                 "likelihood use DeepGP with {.depth = 1}, a sparse variational GP");
 
  public:
-  explicit ExactGP(const K& kernel = {}, M mean = {}, L likelihood = {}, const ExactOptions& options = {})
+  explicit ExactGP(const K& kernel, M mean = {}, L likelihood = {}, const ExactOptions& options = {})
       : RegressionModel<K, L>(kernel, detail::head_of(std::move(mean), std::move(likelihood)),
                               detail::cholesky_solver<T>(), options) {}
+  explicit ExactGP()
+    requires detail::DefaultParts<K, M, L>
+      : ExactGP(K{}) {}
 };
 
 }  // namespace gpstack

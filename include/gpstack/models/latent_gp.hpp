@@ -38,8 +38,11 @@ class LatentGP : public LayeredModel<L, T> {
  public:
   using Model<L>::predict;
 
-  explicit LatentGP(const K& kernel = {}, M mean = {}, L likelihood = {}, const LatentOptions& options = {})
+  explicit LatentGP(const K& kernel, M mean = {}, L likelihood = {}, const LatentOptions& options = {})
       : LayeredModel<L, T>(blank(kernel, detail::head_of(std::move(mean), std::move(likelihood)), options)) {}
+  explicit LatentGP()
+    requires detail::DefaultParts<K, M, L>
+      : LatentGP(K{}) {}
 
   /// Learns the latent inputs and the layers together. Given the same Y as the last fit, it goes on from the latent
   /// inputs that it has. By default the batch is 1,024 rows and the rate 0.05.

@@ -55,6 +55,10 @@ Head head_of(M mean, L likelihood) {
   return {erase_mean(std::move(mean)), erase_likelihood(std::move(likelihood))};
 }
 
+/// A model can be made with no arguments if its parts can.
+template <class... Parts>
+concept DefaultParts = (requires { Parts{}; } && ...);
+
 template <LikelihoodOrAny L, Targets Y>
 void check_takes(const Head& head) {
   static_assert(!std::same_as<Y, Observed> || possible_traits<L>().takes_known_noise,

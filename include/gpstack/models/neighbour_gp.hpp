@@ -22,9 +22,12 @@ class NeighbourGP : public RegressionModel<K, L> {
                 "likelihood use DeepGP with {.depth = 1}, a sparse variational GP");
 
  public:
-  explicit NeighbourGP(const K& kernel = {}, M mean = {}, L likelihood = {}, const NeighbourOptions& options = {})
+  explicit NeighbourGP(const K& kernel, M mean = {}, L likelihood = {}, const NeighbourOptions& options = {})
       : RegressionModel<K, L>(kernel, detail::head_of(std::move(mean), std::move(likelihood)),
                               detail::neighbour_solver(options), {.outputs = options.outputs}) {}
+  explicit NeighbourGP()
+    requires detail::DefaultParts<K, M, L>
+      : NeighbourGP(K{}) {}
 };
 
 }  // namespace gpstack

@@ -26,9 +26,12 @@ class SeriesGP : public RegressionModel<K, L> {
                 "likelihood use DeepGP with {.depth = 1}, a sparse variational GP");
 
  public:
-  explicit SeriesGP(const K& kernel = {}, M mean = {}, L likelihood = {}, const SeriesOptions& options = {})
+  explicit SeriesGP(const K& kernel, M mean = {}, L likelihood = {}, const SeriesOptions& options = {})
       : RegressionModel<K, L>(kernel, detail::head_of(std::move(mean), std::move(likelihood)), detail::series_solver(),
                               {.outputs = options.outputs}) {}
+  explicit SeriesGP()
+    requires detail::DefaultParts<K, M, L>
+      : SeriesGP(K{}) {}
 
   /// Takes one pass over the rows, after which queries of the past are as cheap as they were before `add`.
   void smooth() {
