@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
 # The numerical tests on other processors, compilers and library versions. It is too slow for every change.
 #
-#   bash tests/matrix.sh [aarch64] [no_avx] [mingw] [eigen5] [thread]
+#   bash tests/matrix.sh [aarch64] [no_avx] [mingw] [portable] [eigen5] [thread]
 #
-# It needs Debian's qemu-user, g++-aarch64-linux-gnu and g++-mingw-w64-x86-64-posix, and for eigen5 a prefix
+# It needs Debian's qemu-user, g++-aarch64-linux-gnu, g++-mingw-w64-x86-64-posix and wine, and for eigen5 a prefix
 # in GPSTACK_NEW_LIBRARIES that holds Eigen 5 and Catch2 3 (conda-forge's eigen and catch2 will do).
 # shellcheck disable=SC2317  # the cases are called by name
 set -euo pipefail
@@ -44,9 +44,17 @@ case_no_avx() {
   qemu-x86_64 -cpu Nehalem build/release/tests/test_models --filenames-as-tags '[#reference]'
 }
 
-# Compiled and linked, but not run.
 case_mingw() {
-  x86_64-w64-mingw32-g++-posix "${flags[@]}" "${eigen[@]}" -fopenmp tests/packaging/consumer/*.cpp -o "$work/consumer.exe"
+  extra=(-fopenmp -static '-Wa,-mbig-obj')
+  build x86_64-w64-mingw32-g++-posix "${numerical[@]}"
+  WINEDEBUG=-all WINEPREFIX=$work/wine wine "$work/tests.exe"
+}
+
+# The path that MSVC takes, with the registers of /arch:AVX2. The ordinary tests take it with those of SSE2.
+case_portable() {
+  extra=(-fopenmp -DGPSTACK_PORTABLE -mavx2 -mfma)
+  build g++ "${numerical[@]}"
+  "$work/tests"
 }
 
 case_eigen5() {
@@ -64,7 +72,7 @@ case_thread() {
   "$work/tests" '~[openmp]'
 }
 
-(($#)) || set -- aarch64 no_avx mingw eigen5 thread
+(($#)) || set -- aarch64 no_avx mingw portable eigen5 thread
 for name in "$@"; do
   echo "== $name"
   "case_$name"

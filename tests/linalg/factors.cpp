@@ -30,6 +30,13 @@ detail::Factor<T> holding(const Matrix& a) {
   return factor;
 }
 template <Precision T>
+bool factorises(detail::Factor<T>& factor, const Matrix& a, detail::Workers& workers) {
+  const auto fill = [&](detail::Range rows, detail::Range columns, View<T> tile, Scratch&) {
+    tile.assign(view(a).block(rows.first, columns.first, rows.count, columns.count));
+  };
+  return factor.factorise(fill, 1, workers);
+}
+template <Precision T>
 Matrix dense(const detail::Factor<T>& factor) {
   Matrix l = Matrix::Zero(factor.size(), factor.size());
   for (Index p = 0; p < factor.count(); ++p)
@@ -56,8 +63,8 @@ TEMPLATE_TEST_CASE("a factor, its solves and its inverse hold at ragged sizes", 
     on_every_instruction_set([&] {
       set_threads(2);
       detail::Workers workers;
-      detail::Factor<T> factor = holding<T>(a);
-      REQUIRE(factor.factorise(workers));
+      detail::Factor<T> factor(n);
+      REQUIRE(factorises(factor, a, workers));
       CHECK(gap(dense(factor), l) < tolerance);
       CHECK_THAT(factor.half_log_determinant(),
                  WithinAbs(mapped(l.diagonal(), [](double v) { return std::log(v); }).sum(), rounding<T>(n)));
@@ -72,13 +79,44 @@ TEMPLATE_TEST_CASE("a factor, its solves and its inverse hold at ragged sizes", 
       inverse.invert(factor, workers);
       detail::Factor<T> tiles = holding<T>(affine(a, 0));
       for (Index t = 0; t < detail::TileIndex::total(tiles.count()); ++t) {
-        const auto [p, q] = detail::TileIndex::at(t, tiles.count());
+        const auto [p, q] = detail::TileIndex::by_rows(t);
         inverse.add_inverse_tile(p, q, 1, tiles.tile(p, q));
       }
       Matrix whole = dense(tiles);
       detail::mirror_lower(view(whole));
       CHECK(gap(product(whole, ax), x) < tolerance);
       CHECK(gap(inverse.inverse_diagonal(), whole.diagonal()) < tolerance);
+    });
+  }
+}
+
+TEST_CASE("an error in filling one tile reaches the caller, though other tiles wait for it") {
+  const RestoreSettings restore;
+  set_threads(3);
+  detail::Workers workers;
+  detail::Factor<double> factor(4 * detail::tile_size<double>);
+  const auto fill = [](detail::Range rows, detail::Range columns, View<double> tile, Scratch&) {
+    if (rows.first == 0 && columns.first == 0) throw std::domain_error("the first tile");
+    tile.fill(0);
+  };
+  CHECK_THROWS_AS(factor.factorise(fill, 1, workers), std::domain_error);
+}
+
+TEMPLATE_TEST_CASE("a small factor and its solves hold at every size, and past one chunk of terms", "", double, float) {
+  using T = TestType;
+  for (const Index n : {1, 2, 3, 4, 5, 6, 7, 11, 12, 13, 17, 24, 25, 49, 131, 197}) {
+    CAPTURE(n);
+    const Matrix l = triangle(n);
+    const Matrix x = normals(n % 29 + 1, n, 2);
+    const Matrix rows = product(x, transposed(l));
+    const Matrix a = square_of(l);
+    on_every_instruction_set([&] {
+      Operand<T> factor(a);
+      REQUIRE(detail::cholesky<T>(factor.view(), std::vector<T>(detail::to_size(n)).data()));
+      CHECK(gap(factor.matrix(), l) < rounding<T>(30));
+      Operand<T> solved(rows);
+      detail::solve_rows<T>(solved.view(), factor.view());
+      CHECK(gap(solved.matrix(), x) < rounding<T>(30));
     });
   }
 }
@@ -90,7 +128,8 @@ TEMPLATE_TEST_CASE("a factorisation fails on NaN, infinity, a negative pivot and
     on_every_instruction_set([&] {
       set_threads(2);
       detail::Workers workers;
-      CHECK_FALSE(holding<TestType>(spoiled).factorise(workers));
+      detail::Factor<TestType> factor(n);
+      CHECK_FALSE(factorises(factor, spoiled, workers));
     });
   };
   for (const double bad : {std::nan(""), std::numeric_limits<double>::infinity(), -50.0}) {

@@ -45,9 +45,9 @@ void check_products(Index rows, Index depth, Index cols) {
 }
 
 TEMPLATE_TEST_CASE("products of every shape match plain loops", "", double, float) {
-  for (const auto& [rows, depth, cols] : std::vector<std::array<Index, 3>>{{0, 3, 2},
+  for (const auto& [rows, depth, cols] : std::vector<std::array<Index, 3>>{{0, 200, 2},
                                                                            {3, 0, 2},
-                                                                           {3, 2, 0},
+                                                                           {3, 200, 0},
                                                                            {1, 1, 1},
                                                                            {1, 9, 7},
                                                                            {9, 5, 1},
@@ -56,7 +56,8 @@ TEMPLATE_TEST_CASE("products of every shape match plain loops", "", double, floa
                                                                            {33, 33, 33},
                                                                            {71, 13, 8},
                                                                            {8, 13, 71},
-                                                                           {13, 259, 13}}) {
+                                                                           {13, 259, 13},
+                                                                           {301, 5, 5}}) {
     check_products<TestType>(rows, depth, cols);
   }
 }
@@ -101,6 +102,10 @@ TEMPLATE_TEST_CASE("passes over a tile hold for every length of the last strip",
           [&](View<T> out) { detail::add_row_dots<T>(out.data, left.view(), right.view(), -1); });
     check(b, product(down.asDiagonal(), a),
           [&](View<T> out) { detail::scale_rows<T>(out, left.view(), Operand<T>(down).view().data); });
+    check(a.leftCols(1), a.leftCols(1) + product(both, Matrix::Ones(5, 1)),
+          [&](View<T> out) { detail::add_scaled_rows<T>(out, left.view(), right.view()); });
+    check(b, b + product(down.asDiagonal(), a),
+          [&](View<T> out) { detail::add_scaled_rows<T>(out, left.view(), Operand<T>(down).view()); });
     check(b, product(a, across.asDiagonal()),
           [&](View<T> out) { detail::scale_columns<T>(out, left.view(), Operand<T>(across).view().data); });
     check(down, down + product(a, across),
@@ -115,7 +120,7 @@ TEMPLATE_TEST_CASE("passes over a tile hold for every length of the last strip",
 TEMPLATE_TEST_CASE("distances and their backward pass match the formulas, far from the origin too", "", double, float) {
   using T = TestType;
   for (const Index rows : {1, 7, 32, 67}) {
-    for (const Index others : {1, 3, 8}) {
+    for (const Index others : {1, 3, 8, 10}) {
       CAPTURE(rows, others);
       const Operand<T> a(affine(normals(rows, 3, 1), 1, 5000));
       const Operand<T> b(affine(normals(others, 3, 2), 1, 5000));

@@ -1,10 +1,13 @@
 // Random numbers that are a function of a key, so that no order of evaluation or thread count changes them.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <concepts>
 #include <cstdint>
+#include <span>
+#include <utility>
 
 #include "gpstack/core/special.hpp"
 #include "gpstack/core/types.hpp"
@@ -65,19 +68,37 @@ class Random {
   bool has_spare_{};
 };
 
-/// Entry `position` of the key's permutation of 0 to count − 1, in constant time and memory: a Feistel network over
-/// the next power of four, applied until the result is in range.
-inline Index permuted(Index position, Index count, std::uint64_t key) {
+/// Replaces each position by that entry of the key's permutation of 0 to count − 1, in constant time and memory: a
+/// Feistel network over the next power of four, applied until the result is in range.
+inline void permute(std::span<Index> positions, Index count, std::uint64_t key) {
   const auto half = static_cast<unsigned>(std::bit_width(static_cast<std::uint64_t>(count - 1)) + 1) / 2;
   const std::uint64_t mask = (std::uint64_t{1} << half) - 1;
-  auto x = static_cast<std::uint64_t>(position);
-  do {
-    for (std::uint64_t round = 1; round <= 4; ++round) {
-      const std::uint64_t low = x & mask;
-      x = (low << half) | ((x >> half) ^ (scramble(key + round * golden_step + low) & mask));
+  // Each round of the network waits for the one before, so several positions go through side by side.
+  constexpr std::size_t group = 32;
+  for (std::size_t first = 0; first < positions.size(); first += group) {
+    Index* pending[group];
+    std::size_t left = std::min(group, positions.size() - first);
+    for (std::size_t n = 0; n < left; ++n) pending[n] = &positions[first + n];
+    while (left > 0) {
+      for (std::uint64_t round = 1; round <= 4; ++round) {
+        for (std::size_t n = 0; n < left; ++n) {
+          const auto x = static_cast<std::uint64_t>(*pending[n]);
+          const std::uint64_t low = x & mask;
+          *pending[n] =
+              static_cast<Index>((low << half) | ((x >> half) ^ (scramble(key + round * golden_step + low) & mask)));
+        }
+      }
+      for (std::size_t n = 0, before = std::exchange(left, 0); n < before; ++n) {
+        pending[left] = pending[n];
+        left += static_cast<std::size_t>(*pending[n] >= count);
+      }
     }
-  } while (x >= static_cast<std::uint64_t>(count));
-  return static_cast<Index>(x);
+  }
+}
+
+inline Index permuted(Index position, Index count, std::uint64_t key) {
+  permute({&position, 1}, count, key);
+  return position;
 }
 
 /// `count` standard normal draws in `dimensions` columns that stand in for the whole distribution: a Latin hypercube

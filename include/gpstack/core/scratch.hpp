@@ -8,6 +8,10 @@
 #include <type_traits>
 #include <vector>
 
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
 #include "gpstack/core/tape.hpp"
 #include "gpstack/core/types.hpp"
 
@@ -44,20 +48,30 @@ struct AlignedDelete {
 template <class T>
 using AlignedArray = std::unique_ptr<T, AlignedDelete>;
 
+/// Huge pages spare a large array most of its page faults and address translations. The advice may be ignored.
+inline void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  constexpr std::size_t page = std::size_t{2} << 20U;
+  if (std::align(page, page, memory, bytes) != nullptr) madvise(memory, bytes / page * page, MADV_HUGEPAGE);
+#endif
+}
+
 /// Uninitialised.
 template <class T>
 AlignedArray<T> allocate(Index count) {
-  return AlignedArray<T>(static_cast<T*>(::operator new(to_size(count) * sizeof(T), std::align_val_t{cache_line})));
+  void* const memory = ::operator new(to_size(count) * sizeof(T), std::align_val_t{cache_line});
+  prefer_huge_pages(memory, to_size(count) * sizeof(T));
+  return AlignedArray<T>(static_cast<T*>(memory));
 }
 
-/// The stride of a matrix with these rows, at which every column starts a cache line. It avoids multiples of 1 KiB,
-/// which would map the columns to the same few cache sets.
+/// The stride of a matrix with these rows, at which every column starts a cache line. It avoids larger multiples of
+/// four lines, which would map the columns to the same few cache sets.
 template <class T>
 constexpr Index padded(Index rows) {
   constexpr Index lanes = cache_line / Index{sizeof(T)};
   if (rows == 1) return 1;
   const Index lines = divide_up(rows, lanes);
-  return (lines % 16 == 0 ? lines + 1 : lines) * lanes;
+  return (lines % 4 == 0 && lines > 4 ? lines + 1 : lines) * lanes;
 }
 
 /// A matrix with aligned columns. Resizing leaves its contents undefined, and allocates only to grow.

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 namespace gpstack::detail {
 
@@ -48,5 +49,23 @@ inline double normal_quantile(double probability) {
   }
   return probability > 0.5 ? -z : z;
 }
+
+/// Σ log xᵢ, for the price of a product: a logarithm is taken only when that would leave a safe range.
+class LogOfProduct {
+ public:
+  void multiply(double x) {
+    const double next = product_ * x;
+    if (next > 1e-100 && next < 1e100) {
+      product_ = next;
+    } else {
+      logs_ += std::log(std::exchange(product_, 1)) + std::log(x);
+    }
+  }
+  double value() const { return logs_ + std::log(product_); }
+
+ private:
+  double product_{1};
+  double logs_{};
+};
 
 }  // namespace gpstack::detail

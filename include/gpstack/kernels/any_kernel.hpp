@@ -19,11 +19,11 @@ template <Precision T>
 struct KernelPasses {
   virtual ~KernelPasses() = default;
   virtual void features(View<const double>, View<T>, Scratch&) const = 0;
-  virtual void tile(Pair<T>, View<T>, Scratch&) const = 0;
+  virtual void tile(Pair<T>, View<T>, Scratch&, KeptTile<T>) const = 0;
   virtual void diagonal(View<const T>, View<T>, Scratch&) const = 0;
   virtual void features_backward(View<const double>, View<const T>, View<const T>, View<double>, Gradient,
                                  Scratch&) const = 0;
-  virtual void tile_backward(Pair<T>, View<const T>, PairAdjoint<T>, Gradient, Scratch&) const = 0;
+  virtual void tile_backward(Pair<T>, View<const T>, PairAdjoint<T>, Gradient, Scratch&, KeptTile<T>) const = 0;
   virtual void diagonal_backward(View<const T>, View<const T>, View<T>, Gradient, Scratch&) const = 0;
 };
 
@@ -44,6 +44,13 @@ struct KernelStorage : KernelInterface {
   K kernel;
 };
 
+template <class K, class T>
+concept KeepsTiles = requires(const K& kernel, Pair<T> pair, View<const T> in, View<T> out, PairAdjoint<T> adjoint,
+                              Gradient gradient, Scratch& scratch, KeptTile<T> kept) {
+  kernel.tile(pair, out, scratch, kept);
+  kernel.tile_backward(pair, in, adjoint, gradient, scratch, kept);
+};
+
 template <Precision T, class Base>
 struct WithPasses : Base {
   using Base::Base;
@@ -54,15 +61,25 @@ struct WithPasses : Base {
   using Other::diagonal_backward, Other::features_backward, Other::tile_backward;
 
   void features(View<const double> x, View<T> f, Scratch& scratch) const override { kernel.features(x, f, scratch); }
-  void tile(Pair<T> pair, View<T> k, Scratch& scratch) const override { kernel.tile(pair, k, scratch); }
+  void tile(Pair<T> pair, View<T> k, Scratch& scratch, [[maybe_unused]] KeptTile<T> kept) const override {
+    if constexpr (KeepsTiles<decltype(kernel), T>) {
+      kernel.tile(pair, k, scratch, kept);
+    } else {
+      kernel.tile(pair, k, scratch);
+    }
+  }
   void diagonal(View<const T> f, View<T> k, Scratch& scratch) const override { kernel.diagonal(f, k, scratch); }
   void features_backward(View<const double> x, View<const T> f, View<const T> df, View<double> dx, Gradient gradient,
                          Scratch& scratch) const override {
     kernel.features_backward(x, f, df, dx, gradient, scratch);
   }
-  void tile_backward(Pair<T> pair, View<const T> dk, PairAdjoint<T> adjoint, Gradient gradient,
-                     Scratch& scratch) const override {
-    kernel.tile_backward(pair, dk, adjoint, gradient, scratch);
+  void tile_backward(Pair<T> pair, View<const T> dk, PairAdjoint<T> adjoint, Gradient gradient, Scratch& scratch,
+                     [[maybe_unused]] KeptTile<T> kept) const override {
+    if constexpr (KeepsTiles<decltype(kernel), T>) {
+      kernel.tile_backward(pair, dk, adjoint, gradient, scratch, kept);
+    } else {
+      kernel.tile_backward(pair, dk, adjoint, gradient, scratch);
+    }
   }
   void diagonal_backward(View<const T> f, View<const T> dk, View<T> df, Gradient gradient,
                          Scratch& scratch) const override {
@@ -112,9 +129,9 @@ class AnyKernel {
     passes<T>().features(read(x), f, scratch);
   }
   template <Precision T>
-  void tile(std::type_identity_t<Pair<T>> pair, View<T> k, Scratch& scratch) const {
+  void tile(std::type_identity_t<Pair<T>> pair, View<T> k, Scratch& scratch, detail::KeptTile<T> kept = {}) const {
     const Scratch::Frame frame(scratch);
-    passes<T>().tile(pair, k, scratch);
+    passes<T>().tile(pair, k, scratch, kept);
   }
   template <Precision T>
   void diagonal(ConstView<T> f, View<T> k, Scratch& scratch) const {
@@ -129,9 +146,9 @@ class AnyKernel {
   }
   template <Precision T>
   void tile_backward(Pair<T> pair, ConstView<T> dk, std::type_identity_t<PairAdjoint<T>> adjoint, Gradient gradient,
-                     Scratch& scratch) const {
+                     Scratch& scratch, detail::KeptTile<T> kept = {}) const {
     const Scratch::Frame frame(scratch);
-    passes<T>().tile_backward(pair, dk, adjoint, gradient, scratch);
+    passes<T>().tile_backward(pair, dk, adjoint, gradient, scratch, kept);
   }
   template <Precision T>
   void diagonal_backward(ConstView<T> f, ConstView<T> dk, View<T> df, Gradient gradient, Scratch& scratch) const {

@@ -101,6 +101,23 @@ struct PairAdjoint {
   View<T> b{};
 };
 
+namespace detail {
+
+/// Room in which a tile's forward pass may leave what spares its backward pass most of its work. Both passes get the
+/// same room, or none. Kernels of the distance keep the tile and the slopes of their profile.
+template <Precision T>
+struct KeptTile {
+  View<T> values{};
+  View<T> slopes{};
+
+  explicit operator bool() const { return static_cast<bool>(values); }
+  KeptTile block(Index row, Index col, Index height, Index width) const {
+    return *this ? KeptTile{values.block(row, col, height, width), slopes.block(row, col, height, width)} : *this;
+  }
+};
+
+}  // namespace detail
+
 /// A kernel maps each row to features once, and then fills tiles from features.
 ///
 /// `tile` gives covariances between distinct observations, k(X, X′), even where two rows are equal. `diagonal` gives an

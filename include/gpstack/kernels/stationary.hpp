@@ -1,6 +1,9 @@
 // Kernels of the scaled distance. They share this one implementation, and differ by a profile of r².
 #pragma once
 
+#include <algorithm>
+#include <cmath>
+#include <limits>
 #include <string>
 
 #include "gpstack/core/autodiff.hpp"
@@ -51,62 +54,74 @@ concept VectorProfile = requires(const P& profile, const Pack<Portable<double>, 
   profile.slope(r2, /*value*/ r2);
 };
 
-/// Replaces r² by scale · φ or, given dk, by scale · dk · φ′, and then returns Σ dk · φ. One loop serves both passes,
-/// because its exponential is slow to compile.
-template <VectorProfile P, Precision T>
-double apply_profile(const P& profile, double scale, View<T> w, ConstView<T> dk) {
+/// k = variance · φ(r²) over a tile. The slopes that it keeps are φ′(r²).
+template <class P, Precision T>
+void profile_tile(const P& profile, double variance, Pair<T> pair, View<T> k, KeptTile<T> kept = {}) {
+  squared_distances(pair.a, pair.b, k);
+  if constexpr (VectorProfile<P>) {
+    vectorised<T>(k.rows, [profile, k, kept, factor = static_cast<T>(variance)](auto strip) GPSTACK_INLINE {
+      for (Index j = 0; j < k.cols; ++j) {
+        const auto r2 = strip.load(k.col(j));
+        const auto value = profile.value(r2);
+        if (kept) {
+          strip.store(kept.slopes.col(j), profile.slope(r2, value));
+          strip.store(kept.values.col(j), value * factor);
+        }
+        strip.store(k.col(j), value * factor);
+      }
+    });
+  } else {
+    for (Index j = 0; j < k.cols; ++j) {
+      for (Index i = 0; i < k.rows; ++i) {
+        const double r2 = double{k(i, j)};
+        k(i, j) = static_cast<T>(variance * profile(r2));
+        if (!kept) continue;
+        const Dual phi = profile(Dual{r2, {1}});
+        kept.values(i, j) = k(i, j);
+        kept.slopes(i, j) = r2 > 0 ? static_cast<T>(phi.link.slope) : T{0};
+      }
+    }
+  }
+}
+
+/// Writes w = scale · dk · slopes, entry by entry, and returns Σ dk · values.
+template <Precision T>
+double pull_back_profile(KeptTile<T> kept, ConstView<T> dk, T scale, View<T> w) {
   double total = 0;
-  vectorised<T>(w.rows, [profile, w, dk, factor = static_cast<T>(scale), &total]<class S>(S strip) GPSTACK_INLINE {
+  vectorised<T>(w.rows, [=, &total]<class S>(S strip) GPSTACK_INLINE {
     ValueOf<S> weighted = T{0};
     for (Index j = 0; j < w.cols; ++j) {
-      const auto r2 = strip.load(w.col(j));
-      auto result = profile.value(r2);
-      if (dk) {
-        const auto pull = strip.load(dk.col(j));
-        weighted = fma(pull, result, weighted);
-        result = pull * profile.slope(r2, result);
-      }
-      strip.store(w.col(j), result * factor);
+      const auto pull = strip.load(dk.col(j));
+      weighted = weighted + pull * strip.load(kept.values.col(j));
+      strip.store(w.col(j), pull * strip.load(kept.slopes.col(j)) * scale);
     }
     total += double{sum(weighted)};
   });
   return total;
 }
 
-/// k = variance · φ(r²) over a tile.
-template <class P, Precision T>
-void profile_tile(const P& profile, double variance, Pair<T> pair, View<T> k) {
-  squared_distances(pair.a, pair.b, k);
-  if constexpr (VectorProfile<P>) {
-    apply_profile(profile, variance, k, {});
-  } else {
-    for (Index j = 0; j < k.cols; ++j) {
-      for (Index i = 0; i < k.rows; ++i) k(i, j) = static_cast<T>(variance * profile(double{k(i, j)}));
-    }
-  }
-}
-
-/// Its backward pass, which returns the derivative with respect to the variance. Recomputing the distances is cheaper
-/// than keeping them.
+/// The backward pass of `profile_tile`, which returns the derivative with respect to the variance. What was not kept it
+/// computes again, to the same bits, in bands that stay in the first-level cache.
 template <class P, Precision T>
 double profile_tile_backward(const P& profile, double variance, Pair<T> pair, View<const T> dk, PairAdjoint<T> adjoint,
-                             Scratch& scratch) {
-  const View<T> w = scratch.matrix<T>(dk.rows, dk.cols);
-  squared_distances(pair.a, pair.b, w);
+                             Scratch& scratch, KeptTile<T> kept = {}) {
+  const Index band = std::max<Index>(8, 8192 / Index{sizeof(T)} / std::max<Index>(dk.rows, 1) / 4 * 4);
+  const KeptTile<T> room{scratch.matrix<T>(dk.rows, std::min(band, dk.cols)),
+                         scratch.matrix<T>(dk.rows, std::min(band, dk.cols))};
+  // A tile that a tiny variance has scaled no longer tells φ.
+  const double scale = variance > std::sqrt(double{std::numeric_limits<T>::min()}) ? variance : 1;
+  const bool again = !kept || scale != variance;
   double total = 0;
-  if constexpr (VectorProfile<P>) {
-    total = apply_profile(profile, 2 * variance, w, dk);
-  } else {
-    for (Index j = 0; j < w.cols; ++j) {
-      for (Index i = 0; i < w.rows; ++i) {
-        const Dual phi = profile(Dual{double{w(i, j)}, {1}});
-        total += double{dk(i, j)} * phi.value;
-        w(i, j) = w(i, j) > 0 ? static_cast<T>(2 * variance * double{dk(i, j)} * phi.link.slope) : T{0};
-      }
-    }
+  for (Index j = 0; j < dk.cols; j += band) {
+    const Index count = std::min(band, dk.cols - j);
+    const Pair<T> some{pair.a, pair.b.row_range(j, count)};
+    const KeptTile<T> own = again ? room.block(0, 0, dk.rows, count) : kept.block(0, j, dk.rows, count);
+    const View<T> w = room.slopes.col_range(0, count);
+    if (again) profile_tile(profile, scale, some, own.values, own);
+    total += pull_back_profile<T>(own, dk.col_range(j, count), static_cast<T>(2 * variance), w);
+    squared_distances_backward<T>(some.a, some.b, w, adjoint.a, adjoint.b.row_range(j, count));
   }
-  squared_distances_backward<T>(pair.a, pair.b, w, adjoint.a, adjoint.b);
-  return total;
+  return total / scale;
 }
 
 }  // namespace detail
@@ -155,8 +170,8 @@ struct Stationary {
     detail::ScaledInputs{lengthscale, origin}.forward(x, f);
   }
   template <Precision T>
-  void tile(Pair<T> pair, View<T> k, Scratch&) const {
-    detail::profile_tile(profile, variance(), pair, k);
+  void tile(Pair<T> pair, View<T> k, Scratch&, detail::KeptTile<T> kept = {}) const {
+    detail::profile_tile(profile, variance(), pair, k, kept);
   }
   template <Precision T>
   void diagonal(View<const T>, View<T> k, Scratch&) const {
@@ -169,9 +184,9 @@ struct Stationary {
     detail::ScaledInputs{lengthscale, origin}.backward(f, df, dx, gradient);
   }
   template <Precision T>
-  void tile_backward(Pair<T> pair, View<const T> dk, PairAdjoint<T> adjoint, Gradient gradient,
-                     Scratch& scratch) const {
-    gradient(variance) += detail::profile_tile_backward(profile, variance(), pair, dk, adjoint, scratch);
+  void tile_backward(Pair<T> pair, View<const T> dk, PairAdjoint<T> adjoint, Gradient gradient, Scratch& scratch,
+                     detail::KeptTile<T> kept = {}) const {
+    gradient(variance) += detail::profile_tile_backward(profile, variance(), pair, dk, adjoint, scratch, kept);
   }
   template <Precision T>
   void diagonal_backward(View<const T>, View<const T> dk, View<T>, Gradient gradient, Scratch&) const {

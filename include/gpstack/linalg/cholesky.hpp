@@ -9,51 +9,46 @@
 
 namespace gpstack::detail {
 
-/// X ← X L⁻ᵀ by substitution, for L of at most `product_width` rows.
-template <Precision T>
-void substitute_rows(View<T> x, ConstView<T> l) {
-  T inverses[product_width]{};
-  for (Index j = 0; j < l.rows; ++j) inverses[j] = 1 / l(j, j);
-  vectorised<T>(x.rows, [x, l, &inverses](auto strip) GPSTACK_INLINE {
-    for (Index j = 0; j < x.cols; ++j) {
-      auto column = strip.load(x.col(j));
-      for (Index k = 0; k < j; ++k) column = fma(strip.load(x.col(k)), -l(j, k), column);
-      strip.store(x.col(j), column * inverses[j]);
-    }
-  });
-}
-
 /// X ← X L⁻ᵀ: each row becomes L⁻¹ times itself. Substitution is backward stable; multiplying by an inverse is not.
+/// `l` may be just the last rows of L, and the columns of X before those are then taken as solved. With
+/// `from_zero`, the others are taken as zero, and are not read.
 template <Precision T>
-void solve_rows(View<T> x, ConstView<T> l, Shape shape = Shape::full) {
-  for (Index j = 0; j < l.rows; j += product_width) {
-    const Index width = std::min(product_width, l.rows - j);
-    const Index rows = shape == Shape::upper ? std::min(x.rows, j + width) : x.rows;
-    multiply<T>(x.block(0, j, rows, width), x.block(0, 0, rows, j), l.block(j, 0, width, j),
-                {.scale = -1, .accumulate = true, .transposed = true, .left = shape});
-    substitute_rows<T>(x.block(0, j, rows, width), l.block(j, j, width, width));
-  }
+void solve_rows(View<T> x, ConstView<T> l, Shape shape = Shape::full, bool from_zero = false) {
+  assert(x.cols == l.cols && shape != Shape::lower);
+  if (x.rows == 0 || l.rows == 0) return;
+  run_product<T>({x.col_range(x.cols - l.rows, l.rows),
+                  x,
+                  l.data,
+                  l.stride,
+                  1,
+                  {.scale = -1, .accumulate = !from_zero, .left = shape, .result = shape},
+                  true});
 }
 
 /// Replaces the lower half of A by L, with A = L Lᵀ, and the rest by zeros. False if pivot i is not above floors[i], or
 /// is not finite.
 template <Precision T>
 [[nodiscard]] bool cholesky(View<T> a, const T* floors) {
+  constexpr Index step = 12;
   const Index n = a.rows;
-  for (Index j = 0; j < n; j += product_width) {
-    const Index width = std::min(product_width, n - j);
-    multiply<T>(a.block(j, j, n - j, width), a.block(j, 0, n - j, j), a.block(j, 0, width, j),
-                {.scale = -1, .accumulate = true, .transposed = true});
+  for (Index j = 0; j < n; j += step) {
+    const Index width = std::min(step, n - j);
     const View<T> corner = a.block(j, j, width, width);
+    multiply<T>(corner, a.block(j, 0, width, j), a.block(j, 0, width, j),
+                {.scale = -1, .accumulate = true, .transposed = true, .result = Shape::lower});
+    // The corner is first made L D Lᵀ with D left in its columns, so that no pivot waits for a square root.
     for (Index k = 0; k < width; ++k) {
       if (!(corner(k, k) > floors[j + k]) || std::isinf(corner(k, k))) return false;
-      corner(k, k) = std::sqrt(corner(k, k));
-      for (Index i = k + 1; i < width; ++i) {
-        corner(i, k) /= corner(k, k);
-        for (Index c = k + 1; c <= i; ++c) corner(i, c) -= corner(i, k) * corner(c, k);
+      for (Index c = k + 1; c < width; ++c) {
+        const T multiplier = corner(c, k) / corner(k, k);
+        for (Index i = c; i < width; ++i) corner(i, c) -= corner(i, k) * multiplier;
       }
     }
-    substitute_rows<T>(a.block(j + width, j, n - j - width, width), corner);
+    for (Index k = 0; k < width; ++k) {
+      const T inverse = 1 / (corner(k, k) = std::sqrt(corner(k, k)));
+      for (Index i = k + 1; i < width; ++i) corner(i, k) *= inverse;
+    }
+    solve_rows<T>(a.block(j + width, 0, n - j - width, j + width), a.block(j, 0, width, j + width));
   }
   zero_above_diagonal(a);
   return true;

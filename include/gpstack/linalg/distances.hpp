@@ -9,7 +9,7 @@ namespace gpstack::detail {
 template <Precision T>
 void squared_distances(ConstView<T> a, ConstView<T> b, View<T> r2) {
   vectorised<T>(a.rows, [=]<class S>(S strip) GPSTACK_INLINE {
-    constexpr Index group = 3;
+    constexpr Index group = 4;
     for (Index j = 0; j < b.rows; j += group) {
       const auto row = [&](Index n) GPSTACK_INLINE { return std::min(j + n, b.rows - 1); };
       ValueOf<S> sums[group];
@@ -26,32 +26,41 @@ void squared_distances(ConstView<T> a, ConstView<T> b, View<T> r2) {
   });
 }
 
+/// The backward pass for `Count` rows of b, whose adjoints stay in registers.
+template <class Isa, Index Count, Precision T>
+GPSTACK_INLINE inline void pull_on_rows(ConstView<T> a, ConstView<T> b, ConstView<T> w, View<T> da, View<T> db) {
+  using Value = Pack<Isa, 1>;
+  for (Index d = 0; d < a.cols; ++d) {
+    Value at_b[to_size(Count)];
+    Value on_b[to_size(Count)];
+    unrolled<Count>([&](Index n) GPSTACK_INLINE {
+      at_b[n] = b(n, d);
+      on_b[n] = T{0};
+    });
+    for_each_register(Isa{}, a.rows, [&](auto strip) GPSTACK_INLINE {
+      const Value column = strip.load(a.col(d));
+      Value on_a = strip.load(da.col(d));
+      unrolled<Count>([&](Index n) GPSTACK_INLINE {
+        const Value weight = strip.load(w.col(n));
+        const Value difference = column - at_b[n];
+        on_a = fma(weight, difference, on_a);
+        on_b[n] = fma(weight, difference, on_b[n]);
+      });
+      strip.store(da.col(d), on_a);
+    });
+    unrolled<Count>([&](Index n) GPSTACK_INLINE { db(n, d) -= sum(on_b[n]); });
+  }
+}
+
 /// Given w = 2 ∂/∂r2: daᵢ += Σⱼ wᵢⱼ (aᵢ − bⱼ), and dbⱼ −= Σᵢ wᵢⱼ (aᵢ − bⱼ).
 template <Precision T>
 void squared_distances_backward(ConstView<T> a, ConstView<T> b, ConstView<T> w, View<T> da, View<T> db) {
-  dispatch<T>([=]<class Isa>(Isa isa) GPSTACK_INLINE {
+  dispatch<T>([=]<class Isa>(Isa) GPSTACK_INLINE {
     constexpr Index group = 4;
-    for (Index j = 0; j < b.rows; j += group) {
-      const Index count = std::min(group, b.rows - j);
-      for (Index d = 0; d < a.cols; ++d) {
-        Pack<Isa, 1> on_b[group];
-        unrolled<group>([&](Index n) GPSTACK_INLINE { on_b[n] = T{0}; });
-        for_each_strip(isa, a.rows, [&](auto strip) GPSTACK_INLINE {
-          const auto column = strip.load(a.col(d));
-          auto on_a = strip.load(da.col(d));
-          unrolled<group>([&](Index n) GPSTACK_INLINE {
-            if (n >= count) return;
-            const auto pull = strip.load(w.col(j + n)) * (column - b(j + n, d));
-            on_a = on_a + pull;
-            on_b[n] = on_b[n] + pull.folded();
-          });
-          strip.store(da.col(d), on_a);
-        });
-        unrolled<group>([&](Index n) GPSTACK_INLINE {
-          if (n < count) db(j + n, d) -= sum(on_b[n]);
-        });
-      }
-    }
+    Index j = 0;
+    for (; j + group <= b.rows; j += group)
+      pull_on_rows<Isa, group>(a, b.row_range(j, group), w.col_range(j, group), da, db.row_range(j, group));
+    for (; j < b.rows; ++j) pull_on_rows<Isa, 1>(a, b.row_range(j, 1), w.col_range(j, 1), da, db.row_range(j, 1));
   });
 }
 

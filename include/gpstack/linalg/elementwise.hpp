@@ -9,9 +9,16 @@ namespace gpstack::detail {
 template <Precision T>
 void add_row_dots(T* out, ConstView<T> a, ConstView<T> b, T scale = 1) {
   vectorised<T>(a.rows, [=]<class S>(S strip) GPSTACK_INLINE {
+    // Two sums take turns, since each product waits for the sum before it.
     ValueOf<S> total = T{0};
-    for (Index j = 0; j < a.cols; ++j) total = fma(strip.load(a.col(j)), strip.load(b.col(j)), total);
-    strip.add(out, total * scale);
+    ValueOf<S> other = T{0};
+    Index j = 0;
+    for (; j + 1 < a.cols; j += 2) {
+      total = fma(strip.load(a.col(j)), strip.load(b.col(j)), total);
+      other = fma(strip.load(a.col(j + 1)), strip.load(b.col(j + 1)), other);
+    }
+    if (j < a.cols) total = fma(strip.load(a.col(j)), strip.load(b.col(j)), total);
+    strip.add(out, (total + other) * scale);
   });
 }
 
@@ -21,6 +28,21 @@ void scale_rows(View<T> out, ConstView<T> a, const T* weights) {
   vectorised<T>(a.rows, [=](auto strip) GPSTACK_INLINE {
     const auto weight = strip.load(weights);
     for (Index j = 0; j < a.cols; ++j) strip.store(out.col(j), strip.load(a.col(j)) * weight);
+  });
+}
+
+/// out += Σₙ diag(weightsₙ) Aₙ, for the columns of `weights` and as many matrices Aₙ, which lie side by side.
+template <Precision T>
+void add_scaled_rows(View<T> out, ConstView<T> a, ConstView<T> weights) {
+  dispatch<T>([=](auto isa) GPSTACK_INLINE {
+    for (Index j = 0; j < out.cols; ++j) {
+      for_each_strip(isa, out.rows, [&](auto strip) GPSTACK_INLINE {
+        auto total = strip.load(out.col(j));
+        for (Index n = 0; n < weights.cols; ++n)
+          total = fma(strip.load(a.col(n * out.cols + j)), strip.load(weights.col(n)), total);
+        strip.store(out.col(j), total);
+      });
+    }
   });
 }
 

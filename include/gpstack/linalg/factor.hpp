@@ -4,13 +4,14 @@
 #include <atomic>
 #include <vector>
 
+#include "gpstack/core/special.hpp"
 #include "gpstack/core/threads.hpp"
 #include "gpstack/linalg/cholesky.hpp"
 #include "gpstack/linalg/panels.hpp"
 
 namespace gpstack::detail {
 
-/// Holds the lower half of A, and after `factorise` L, with A = L Lᵀ.
+/// L, with A = L Lᵀ.
 template <Precision T>
 class Factor : public Panels<T, Shape::lower> {
  public:
@@ -25,19 +26,31 @@ class Factor : public Panels<T, Shape::lower> {
   View<T> tile(Index p, Index q) { return panel(p).col_range(rows(q).first, rows(q).count); }
   View<const T> tile(Index p, Index q) const { return panel(p).col_range(rows(q).first, rows(q).count); }
 
+  /// Writes the tile of A in these rows and columns. Of a tile on the diagonal, the lower half is enough.
+  using Fill = FunctionRef<void(Range rows, Range columns, View<T> tile, Scratch&)>;
+
   /// False if a pivot is lost in rounding. Each tile is one task, which waits only for the tiles that it reads; those
   /// come earlier in the order, so they have been started, and no thread idles at a barrier.
-  [[nodiscard]] bool factorise(Workers& workers) {
+  [[nodiscard]] bool factorise(Fill fill, double entry_operations, Workers& workers) {
     std::vector<std::atomic<Index>> finished(to_size(count()));
     std::atomic<bool> failed{false};
     const auto await = [&](Index p, Index tiles) {
       wait_until([&] { return finished[to_size(p)] >= tiles || failed; });
       return !failed;
     };
-    workers.run(TileIndex::total(count()), parallel_operations() / 3, [&](Index task, Scratch&) {
-      const auto [p, q] = TileIndex::at(task, count());
-      if (!await(p, q) || !await(q, q)) return;
+    const double operations =
+        parallel_operations() * (1.0 / 3 + entry_operations / (2 * static_cast<double>(size()) + 1));
+    workers.run(TileIndex::total(count()), operations, [&](Index task, Scratch& scratch) {
+      const auto [p, q] = TileIndex::by_columns(task, count());
       const View<T> target = tile(p, q);
+      if (failed) return;
+      try {
+        fill(rows(p), rows(q), target, scratch);
+      } catch (...) {
+        failed = true;  // Other tasks may be waiting for this tile.
+        throw;
+      }
+      if (!await(p, q) || !await(q, q)) return;
       T floors[tile_size<T>];
       for (Index i = 0; p == q && i < target.rows; ++i) floors[i] = pivot_tolerance<T>(size()) * target(i, i);
       multiply<T>(target, panel(p).col_range(0, rows(q).first), panel(q).col_range(0, rows(q).first),
@@ -51,9 +64,9 @@ class Factor : public Panels<T, Shape::lower> {
 
   /// ½ log |A|
   double half_log_determinant() const {
-    double sum = 0;
-    for (Index i = 0; i < size(); ++i) sum += std::log(double{(*this)(i, i)});
-    return sum;
+    LogOfProduct determinant;
+    for (Index i = 0; i < size(); ++i) determinant.multiply(double{(*this)(i, i)});
+    return determinant.value();
   }
 
   /// x ← L⁻¹ x
@@ -80,17 +93,10 @@ class Factor : public Panels<T, Shape::lower> {
     }
   }
 
-  /// X ← X L⁻ᵀ. X holds the columns from panel `from` on, and those before them are zero.
-  void solve_rows(View<T> x, Index from = 0, Shape shape = Shape::full) const {
-    if (x.stride == 1 && from == 0) return solve(x.data);
-    const Index skipped = from * tile_size<T>;
-    for (Index p = from; p < count(); ++p) {
-      const Index done = rows(p).first - skipped;
-      const View<T> target = x.col_range(done, rows(p).count);
-      multiply<T>(target, x.col_range(0, done), panel(p).col_range(skipped, done),
-                  {.scale = -1, .accumulate = true, .transposed = true, .left = shape});
-      detail::solve_rows<T>(target, tile(p, p), p == from ? shape : Shape::full);
-    }
+  /// X ← X L⁻ᵀ
+  void solve_rows(View<T> x) const {
+    if (x.stride == 1) return solve(x.data);
+    for (Index p = 0; p < count(); ++p) detail::solve_rows<T>(x.col_range(0, rows(p).end()), panel(p));
   }
 
   /// n³, or nothing where there are too few tiles to share.
@@ -108,8 +114,12 @@ class InverseFactor : public Panels<T, Shape::upper> {
 
   void invert(const Factor<T>& factor, Workers& workers) {
     workers.run(factor.count(), factor.parallel_operations() / 3, [&](Index p, Scratch&) {
-      set_identity(panel(p));
-      factor.solve_rows(panel(p), p, Shape::upper);
+      const Index skipped = rows(p).first;
+      set_identity(panel(p).col_range(0, rows(p).count));
+      for (Index q = p; q < factor.count(); ++q) {
+        const Index reach = rows(q).end() - skipped;
+        solve_rows<T>(panel(p).col_range(0, reach), factor.panel(q).col_range(skipped, reach), Shape::upper, q > p);
+      }
     });
   }
 

@@ -8,9 +8,9 @@
 
 namespace gpstack::detail {
 
-/// The side of a tile: a whole number of strips for every instruction set, with a few tiles to a second-level cache.
+/// The side of a tile: a whole number of registers and of blocks' widths, and an odd number of cache lines.
 template <Precision T>
-inline constexpr Index tile_size = std::is_same_v<T, double> ? 96 : 192;
+inline constexpr Index tile_size = std::is_same_v<T, double> ? 120 : 240;
 
 /// Panel p holds the rows of tile p, from column 0 to the diagonal tile if the half is the lower, and from the diagonal
 /// tile to the end if it is the upper. A panel's tiles follow each other in memory, so products need no packing.
@@ -50,16 +50,21 @@ class Panels {
   AlignedArray<T> memory_;
 };
 
-/// Every tile on or below the diagonal, column by column.
+/// A tile on or below the diagonal.
 struct TileIndex {
   Index row{};
   Index col{};
 
   static Index total(Index panels) { return panels * (panels + 1) / 2; }
-  static TileIndex at(Index index, Index panels) {
+  static TileIndex by_columns(Index index, Index panels) {
     Index col = 0;
     for (; index >= panels - col; ++col) index -= panels - col;
     return {col + index, col};
+  }
+  static TileIndex by_rows(Index index) {
+    Index row = 0;
+    for (; index > row; ++row) index -= row + 1;
+    return {row, index};
   }
 };
 

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 
 #include "gpstack/core/scratch.hpp"
-#include "gpstack/simd/pack.hpp"
+#include "gpstack/linalg/register_block.hpp"
 
 namespace gpstack::detail {
 
@@ -23,9 +24,8 @@ struct ProductForm {
   Shape result{Shape::full};
 };
 
-/// The columns of C that are kept in registers at once.
-inline constexpr Index product_width = 6;
-
+/// Cuts a product into blocks. A few columns of B stay in the first-level cache while a band of A streams past them
+/// from the second, and meanwhile the next chunk of both is fetched from further away.
 template <Precision T>
 struct ProductLoop {
   View<T> c;
@@ -35,81 +35,86 @@ struct ProductLoop {
   Index b_down;
   Index b_across;
   ProductForm how;
+  /// C is the last columns of A, and B ends in an upper triangle. Each column of C takes the terms before its own, and
+  /// is then divided by B's diagonal.
+  bool substitutes;
 
-  /// One strip of A over this many columns stays in the first-level cache while B streams past it.
-  static constexpr Index chunk = 128;
+  /// The terms of the sum that are taken at once. The last chunk may be a third longer.
+  static constexpr Index chunk = 96;
 
   template <class Isa>
   GPSTACK_INLINE void run() const {
+    constexpr Index height = Index{Isa::block.height} * Isa::lanes;
+    constexpr Index band = divide_up(1024 / Index{sizeof(T)}, height) * height;
+    const auto chunk_at = [&](Index k)
+                              GPSTACK_INLINE { return Range{k, 3 * (a.cols - k) <= 4 * chunk ? a.cols - k : chunk}; };
+    const Index blocks = divide_up(c.rows, height) * divide_up(c.cols, Isa::block.width);
+    for (Range terms = chunk_at(0); terms.count > 0; terms = chunk_at(terms.end())) {
+      const Range next = chunk_at(terms.end());
+      const Index steps = divide_up(blocks, 2) * terms.count;
+      Lookahead ahead[]{look_ahead(a.data, a.rows, a.stride, next, steps), look_ahead(b, c.cols, b_down, next, steps)};
+      for (Index i = 0; i < c.rows; i += band) {
+        for (Index j = 0; j < c.cols; j += Isa::block.width)
+          columns<Isa>({i, std::min(band, c.rows - i)}, j, terms, ahead);
+      }
+    }
+  }
+
+ private:
+  /// Spreads the fetching of some columns over so many steps, if they lie close together. The hardware sees other
+  /// patterns coming by itself.
+  static Lookahead look_ahead(const T* data, Index rows, Index stride, Range columns, Index steps) {
+    if (columns.count == 0 || stride < rows || stride > 2 * rows) return {reinterpret_cast<const char*>(data)};
+    return {reinterpret_cast<const char*>(data + columns.first * stride),
+            (columns.count - 1) * stride * Index{sizeof(T)} / steps};
+  }
+
+  /// One block's width of C from column j on, over those of the rows and terms that the triangles leave.
+  template <class Isa>
+  GPSTACK_INLINE void columns(Range rows, Index j, Range terms, Lookahead (&ahead)[2]) const {
     constexpr Index lanes = Isa::lanes;
-    constexpr Index height = Isa::height * lanes;
-    const Index depth = a.cols;
-    const Index step = divide_up(depth, divide_up(depth, chunk));
-    for (Index k0 = 0; k0 < depth; k0 += step) {
-      for (Index i0 = 0; i0 < c.rows; i0 += height) {
-        const Index bottom = std::min(i0 + height, c.rows);
-        const Index columns = how.result == Shape::lower ? std::min(bottom, c.cols) : c.cols;
-        for (Index j = how.result == Shape::upper ? i0 : 0; j < columns; j += product_width) {
-          const Index i = how.result == Shape::lower ? std::max(i0, j / lanes * lanes) : i0;
-          const Index i1 = how.result == Shape::upper ? std::min(bottom, j + product_width) : bottom;
-          const Index begin = std::max(how.left == Shape::upper ? i : 0, how.right == Shape::lower ? j : 0);
-          const Index end = std::min({how.left == Shape::lower ? i1 : depth,
-                                      how.right == Shape::upper ? j + product_width : depth, k0 + step, depth});
-          const Index first = std::max(begin, k0);
-          const bool overwrite = !how.accumulate && k0 == 0;
-          if (first < end || overwrite) tile_of_height<Isa, Isa::height>(i, i1 - i, j, first, end, overwrite);
-        }
-      }
-    }
-  }
+    constexpr int height = Isa::block.height;
+    constexpr int width = Isa::block.width;
+    const Index diagonal = substitutes ? j + a.cols - c.cols : j;
+    if (substitutes && diagonal < terms.first) return;
 
-  template <class Isa, int Count>
-  GPSTACK_INLINE void tile_of_height(Index i, Index rows, Index j, Index first, Index end, bool overwrite) const {
-    constexpr Index above = (Count - 1) * Index{Isa::lanes};
-    if constexpr (Count == Isa::height) {
-      if (rows == above + Isa::lanes) return tile(Strip<Isa, Count, false>{i}, j, first, end, overwrite);
-    }
-    if constexpr (Count > 1) {
-      if (rows <= above) return tile_of_height<Isa, Count - 1>(i, rows, j, first, end, overwrite);
-    }
-    tile(Strip<Isa, Count, true>{i, static_cast<int>(rows - above)}, j, first, end, overwrite);
-  }
+    BlockColumns<Isa, width> block;
+    block.c = c.col_range(j, std::min<Index>(width, c.cols - j));
+    block.a = a;
+    block.b = b + j * b_across;
+    block.b_down = b_down;
+    block.scale = static_cast<T>(how.scale);
+    block.overwrite = !how.accumulate && terms.first == 0;
+    block.triangle = substitutes && diagonal < terms.end() ? block.b + diagonal * b_down : nullptr;
+    unrolled<width>([&](Index n) GPSTACK_INLINE {
+      const Index column = std::min(n, block.c.cols - 1);
+      block.offsets[n] = column * b_across;
+      block.inverses[n] = block.triangle != nullptr ? 1 / block.triangle[column * (b_down + b_across)] : 0;
+    });
 
-  template <class Isa, int Count, bool Ragged>
-  GPSTACK_INLINE void tile(Strip<Isa, Count, Ragged> strip, Index j, Index first, Index end, bool overwrite) const {
-    using Value = Pack<Isa, Count>;
-    const Index width = std::min(product_width, c.cols - j);
-    Value sums[product_width];
-    Index offsets[product_width];
-    unrolled<product_width>([&](Index n) GPSTACK_INLINE {
-      sums[n] = T{0};
-      offsets[n] = std::min<Index>(n, width - 1) * b_across;  // past the last column it is repeated, and then dropped
-    });
-    const Strip<Isa, Count, Ragged> top{0, strip.last_lanes};
-    const T* left = a.col(first) + strip.first;
-    const T* right = b + first * b_down + j * b_across;
-    const Index ahead = std::min(end - first, a.cols - end);
-    const Index left_ahead = ahead * a.stride + j / product_width % Count * Isa::lanes;
-    for (Index k = end - first; k > 0; --k, left += a.stride, right += b_down) {
-      keep_in_register(left);
-      keep_in_register(right);
-      // A strip of several cache lines outruns the hardware's prefetcher, so tiles take turns at fetching the lines
-      // of the next chunk. With narrower strips that only costs time.
-      if constexpr (Isa::height * sizeof(typename Isa::Register) > cache_line) {
-        prefetch(left + left_ahead);
-        prefetch(right + ahead * b_down);
-      }
-      const Value column = top.load(left);
-      unrolled<product_width>([&](Index n) GPSTACK_INLINE { sums[n] = fma(column, right[offsets[n]], sums[n]); });
+    const Index first = std::max(terms.first, how.right == Shape::lower ? j : 0);
+    const Index end = std::min(terms.end(), substitutes ? diagonal : (how.right == Shape::upper ? j + width : a.cols));
+    const Index bottom =
+        std::min(rows.end(), how.result == Shape::upper ? divide_up(diagonal + width, lanes) * lanes : c.rows);
+    for (Index i = std::max(rows.first, how.result == Shape::lower ? j / lanes * lanes : 0); i < bottom;) {
+      // A block of one register would wait on its own sums, so none is left over at the end.
+      const Index registers = height > 2 && divide_up(bottom - i, lanes) == height + 1 ? height - 1 : height;
+      const Range own{i, std::min(registers * lanes, bottom - i)};
+      const Index from = how.left == Shape::upper ? std::max(first, i) : first;
+      const Index to = how.left == Shape::lower ? std::min(end, own.end()) : end;
+      if (from < to || block.overwrite || block.triangle != nullptr)
+        block.template add<height>(own, {std::min(from, to), to - from}, ahead[0]);
+      std::swap(ahead[0], ahead[1]);
+      i = own.end();
     }
-    const auto scale = static_cast<T>(how.scale);
-    unrolled<product_width>([&](Index n) GPSTACK_INLINE {
-      if (n >= width) return;
-      T* const out = c.col(j + n);
-      strip.store(out, fma(sums[n], scale, overwrite ? Value(0) : strip.load(out)));
-    });
   }
 };
+
+template <Precision T>
+void run_product(const ProductLoop<T>& product) {
+  if (product.c.rows == 0 || product.c.cols == 0) return;
+  dispatch<T>([&product]<class Isa>(Isa) GPSTACK_INLINE { ProductLoop<T>(product).template run<Isa>(); });
+}
 
 /// y += scale · A x, reading A once, in the order that it lies in memory.
 template <Precision T>
@@ -151,36 +156,16 @@ void add_transposed_product(T* y, ConstView<T> a, const T* x, T scale) {
   });
 }
 
-/// The fallback. Eigen would thread a large product by its own rules, so it is given one column at a time.
-template <Precision T>
-void multiply_with_eigen(const ProductLoop<T>& p) {
-  using Column = Eigen::Matrix<T, Eigen::Dynamic, 1>;
-  const Eigen::Map<const Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic>, 0, Eigen::OuterStride<>> a(
-      p.a.data, p.a.rows, p.a.cols, Eigen::OuterStride<>(p.a.stride));
-  if (!p.how.accumulate) p.c.fill(0);
-  for (Index j = 0; j < p.c.cols; ++j) {
-    const Eigen::Map<const Column, 0, Eigen::InnerStride<>> b(p.b + j * p.b_across, p.a.cols,
-                                                              Eigen::InnerStride<>(p.b_down));
-    Eigen::Map<Column>(p.c.col(j), p.c.rows).noalias() += static_cast<T>(p.how.scale) * (a * b);
-  }
-}
-
 /// On one thread, with no allocation. C must not overlap A or B.
 template <Precision T>
 void multiply(View<T> c, ConstView<T> a, ConstView<T> b, const ProductForm& how = {}) {
-  const ProductLoop<T> product{c, a, b.data, how.transposed ? b.stride : 1, how.transposed ? 1 : b.stride, how};
-  if (c.cols == 1 || a.cols == 0 || c.rows == 0) {
+  const ProductLoop<T> product{c, a, b.data, how.transposed ? b.stride : 1, how.transposed ? 1 : b.stride, how, false};
+  if (c.cols == 1 || a.cols == 0) {
     if (!how.accumulate) c.fill(0);
     if (c.cols == 1) add_product(c.data, a, b.data, product.b_down, static_cast<T>(how.scale));
     return;
   }
-  dispatch<T>([&product]<class Isa>(Isa) GPSTACK_INLINE {
-    if constexpr (Isa::lanes == 1) {
-      multiply_with_eigen(product);
-    } else {
-      ProductLoop<T>(product).template run<Isa>();
-    }
-  });
+  run_product(product);
 }
 
 }  // namespace gpstack::detail

@@ -12,7 +12,7 @@
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are a keyword and a type
 #define GPSTACK_INSTANTIATE_LINALG(prefix, T)                                                                     \
   namespace gpstack::detail {                                                                                     \
-  prefix template void multiply<T>(View<T>, ConstView<T>, ConstView<T>, const ProductForm&);                      \
+  prefix template void run_product<T>(const ProductLoop<T>&);                                                     \
   prefix template void add_product<T>(T*, ConstView<T>, const T*, Index, T);                                      \
   prefix template void add_transposed_product<T>(T*, ConstView<T>, const T*, T);                                  \
   prefix template void squared_distances<T>(ConstView<T>, ConstView<T>, View<T>);                                 \
@@ -20,7 +20,6 @@
   prefix template void multiply_entries<T>(View<T>, ConstView<T>, ConstView<T>);                                  \
   prefix template void add_scaled<T>(View<T>, ConstView<T>, T);                                                   \
   prefix template void add_row_dots<T>(T*, ConstView<T>, ConstView<T>, T);                                        \
-  prefix template void substitute_rows<T>(View<T>, ConstView<T>);                                                 \
   GPSTACK_INSTANTIATE_PROFILE(prefix, T, RbfProfile)                                                              \
   GPSTACK_INSTANTIATE_PROFILE(prefix, T, MaternProfile<1>)                                                        \
   GPSTACK_INSTANTIATE_PROFILE(prefix, T, MaternProfile<3>)                                                        \
@@ -28,9 +27,10 @@
   GPSTACK_INSTANTIATE_PROFILE(prefix, T, MaternProfile<7>)                                                        \
   }
 
-#define GPSTACK_INSTANTIATE_PROFILE(prefix, T, P)                        \
-  prefix template void profile_tile(const P&, double, Pair<T>, View<T>); \
-  prefix template double profile_tile_backward(const P&, double, Pair<T>, View<const T>, PairAdjoint<T>, Scratch&);
+#define GPSTACK_INSTANTIATE_PROFILE(prefix, T, P)                                                                  \
+  prefix template void profile_tile(const P&, double, Pair<T>, View<T>, KeptTile<T>);                              \
+  prefix template double profile_tile_backward(const P&, double, Pair<T>, View<const T>, PairAdjoint<T>, Scratch&, \
+                                               KeptTile<T>);
 
 #define GPSTACK_INSTANTIATE_QUERIES(prefix)                                                       \
   namespace gpstack::detail {                                                                     \

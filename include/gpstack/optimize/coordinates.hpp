@@ -107,6 +107,7 @@ class Coordinates {
       periods = all_.size();
       if (entry.learned()) append_coordinates(all_, entry);
     }
+    first_values_ = map([](const Coordinate& c) { return *c.value; });
   }
 
   Index size() const { return std::ssize(all_); }
@@ -117,6 +118,11 @@ class Coordinates {
   }
   void set(const Vector& point) const {
     for (Index i = 0; i < size(); ++i) (*this)[i].set(point(i));
+  }
+  /// The same, as if no other point had been set since it was made.
+  void set_afresh(const Vector& point) const {
+    for (Index i = 0; i < size(); ++i) *(*this)[i].value = first_values_(i);
+    set(point);
   }
   Vector slopes(const Vector& gradient) const {
     return map([&](const Coordinate& c) { return c.slope(gradient.data()); });
@@ -141,6 +147,7 @@ class Coordinates {
   }
 
   std::vector<Coordinate> all_;
+  Vector first_values_;
 };
 
 }  // namespace gpstack::detail

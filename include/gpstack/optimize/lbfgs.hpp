@@ -1,6 +1,7 @@
 // L-BFGS within a box, one step at a time. Its whole state is a value, so a stopped search can go on.
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <utility>
@@ -100,36 +101,51 @@ class Lbfgs {
   /// The two-loop recursion, over the coordinates that are free to move.
   Vector direction() const {
     Vector d = inward(here_.gradient);
-    const auto free_part = [this, free = d](Vector v) {
-      for (Index i = 0; i < v.size(); ++i) v(i) = free(i) == here_.gradient(i) ? v(i) : 0;
-      return v;
+    Vector free(d.size());
+    for (Index i = 0; i < d.size(); ++i) free(i) = d(i) == here_.gradient(i) ? 1 : 0;
+    const auto add = [&](const Vector& v, double weight) {
+      for (Index i = 0; i < d.size(); ++i) d(i) += weight * free(i) * v(i);
     };
-    std::vector<std::pair<Secant, double>> used;
+    struct Used {
+      const Secant* secant;
+      double curvature;
+      double weight;
+    };
+    std::array<Used, memory> used{};
+    std::size_t count = 0;
     for (auto secant = history_.rbegin(); secant != history_.rend(); ++secant) {
-      Secant s{free_part(secant->move), free_part(secant->change)};
-      if (!curves_down(s)) continue;
-      const double weight = dot(s.move, d) / dot(s.move, s.change);
-      d = along(d, s.change, -weight);
-      used.emplace_back(std::move(s), weight);
+      const double curvature = curvature_of(*secant, free);
+      if (!(curvature > 0)) continue;
+      used[count] = {&*secant, curvature, dot(secant->move, d) / curvature};
+      add(secant->change, -used[count++].weight);
     }
-    d = stretched(d);
-    if (used.empty()) return stretched(d / std::max(1.0, length_of(d)));
-    const Secant& latest = used.front().first;
-    const Vector change = stretched(latest.change);
-    d = stretched(d * (dot(latest.move, latest.change) / dot(change, change)));
-    for (auto entry = used.rbegin(); entry != used.rend(); ++entry) {
-      const auto& [s, weight] = *entry;
-      d = along(d, s.move, weight - dot(s.change, d) / dot(s.move, s.change));
+    d = stretched(std::move(d));
+    if (count == 0) return stretched(d / std::max(1.0, length_of(d)));
+    Vector change = stretched(used[0].secant->change);
+    for (Index i = 0; i < d.size(); ++i) change(i) *= free(i);
+    d = stretched(d * (used[0].curvature / dot(change, change)));
+    while (count > 0) {
+      const Used& pair = used[--count];
+      add(pair.secant->move, pair.weight - dot(pair.secant->change, d) / pair.curvature);
     }
-    return inward(d);
+    return inward(std::move(d));
   }
   Vector stretched(Vector v) const {
     for (Index i = 0; i < strides_.size(); ++i) v(i) *= strides_(i);
     return v;
   }
-  /// The curvature condition sᵀy > 0, without which a pair would make the inverse Hessian's estimate indefinite.
-  static bool curves_down(const Secant& s) {
-    return dot(s.move, s.change) > 1e-10 * length_of(s.move) * length_of(s.change);
+  /// Returns sᵀy over the free coordinates, or 0 unless it is clearly positive, since such a pair would make the
+  /// inverse Hessian's estimate indefinite.
+  static double curvature_of(const Secant& s, const Vector& free) {
+    double curvature = 0;
+    double move = 0;
+    double change = 0;
+    for (Index i = 0; i < free.size(); ++i) {
+      curvature += free(i) * s.move(i) * s.change(i);
+      move += free(i) * s.move(i) * s.move(i);
+      change += free(i) * s.change(i) * s.change(i);
+    }
+    return curvature > 1e-10 * std::sqrt(move) * std::sqrt(change) ? curvature : 0;
   }
   static double length_of(const Vector& v) { return std::sqrt(dot(v, v)); }
   static Vector along(Vector from, const Vector& direction, double length) {

@@ -1,4 +1,4 @@
-// The instruction sets, and the choice among them at run time. All processor-specific code is in this file.
+// The instruction sets, and the choice among them at run time. All processor-specific vector code is in this file.
 //
 // A hot loop is written once, over `Pack`s, and `dispatch` inlines it into one function for each instruction set.
 // Registers pass by reference, because passing them by value is an ABI that a plain build does not have.
@@ -9,69 +9,17 @@
 #include <cstdint>
 #include <cstring>
 
-#include "gpstack/core/types.hpp"
+#include "gpstack/simd/portable.hpp"
 
-#if defined(__GNUC__) && !defined(GPSTACK_PORTABLE)
-#define GPSTACK_VECTORS
-// GCC's `flatten` inlines to any depth, in one go. Clang's reaches one level.
-#ifdef __clang__
-#define GPSTACK_INLINE __attribute__((always_inline))
-#else
-#define GPSTACK_INLINE
-#endif
-#define GPSTACK_UNROLL _Pragma("GCC unroll 16")
-// GCC on Windows cannot align its stack for wide registers.
-#if defined(__x86_64__) && !(defined(_WIN32) && !defined(__clang__))
-#define GPSTACK_WIDE_VECTORS
+#ifdef GPSTACK_WIDE_VECTORS
 #define GPSTACK_AVX2 __attribute__((target("avx2,fma")))
 #define GPSTACK_AVX512 __attribute__((target("avx512f,avx512dq,avx2,fma")))
 #include <immintrin.h>
-#elif defined(__aarch64__)
+#elif defined(GPSTACK_VECTORS) && defined(__aarch64__)
 #include <arm_neon.h>
-#endif
-#else
-#define GPSTACK_INLINE
-#define GPSTACK_UNROLL
 #endif
 
 namespace gpstack::detail {
-
-template <Precision T>
-using Bits = std::conditional_t<std::is_same_v<T, double>, std::uint64_t, std::uint32_t>;
-
-/// Into the second-level cache.
-GPSTACK_INLINE inline void prefetch([[maybe_unused]] const void* address) {
-#ifdef GPSTACK_VECTORS
-  __builtin_prefetch(address, 0, 2);
-#endif
-}
-
-/// Stops the compiler from giving each address derived from this pointer a register of its own, and running out.
-template <class T>
-GPSTACK_INLINE inline void keep_in_register([[maybe_unused]] T*& pointer) {
-#ifdef GPSTACK_VECTORS
-  asm("" : "+r"(pointer));  // NOLINT(hicpp-no-assembler)
-#endif
-}
-
-/// One lane, in standard C++: the path for other compilers, and the one that the rest are tested against.
-template <Precision T>
-struct Portable {
-  using Scalar = T;
-  using Register = T;
-  using Integers = Bits<T>;
-  static constexpr int lanes = 1;
-  /// Registers in a strip of rows.
-  static constexpr int height = 1;
-
-  static void broadcast(T& out, T x) { out = x; }
-  static void add_product(T& sum, const T& a, const T& b) { sum += a * b; }
-  static void max(T& x, const T& floor) { x = floor > x ? floor : x; }
-  static void sqrt(T& x) { x = std::sqrt(x); }
-  static T sum(const T& x) { return x; }
-  static void load_first(T& out, const T* from, int) { out = *from; }
-  static void store_first(T* to, const T& x, int) { *to = x; }
-};
 
 #ifdef GPSTACK_VECTORS
 template <Precision T, int Bytes>
@@ -81,6 +29,15 @@ struct Vectors {
   using Integers [[gnu::vector_size(Bytes)]] = Bits<T>;
   static constexpr int lanes = Bytes / int{sizeof(T)};
   static constexpr bool is_double = std::is_same_v<T, double>;
+
+  GPSTACK_INLINE static void load(Register& out, const T* from) { std::memcpy(&out, from, sizeof out); }
+  GPSTACK_INLINE static void store(T* to, const Register& x) { std::memcpy(to, &x, sizeof x); }
+  template <class Change>
+  GPSTACK_INLINE static void change_bits(Register& x, const Change& change) {
+    auto bits = __builtin_bit_cast(Integers, x);
+    change(bits);
+    x = __builtin_bit_cast(Register, bits);
+  }
 };
 
 /// 16 bytes, which needs no flag: SSE2 on x86-64 and NEON on AArch64.
@@ -91,6 +48,8 @@ struct Baseline : Vectors<T, 16> {
 
 #ifdef __aarch64__
   static constexpr int height = 4;
+  /// 24 sums, 6 entries of A and one of B take 31 of the 32 registers.
+  static constexpr BlockShape block{6, 4};
   static void add_product(Register& sum, const Register& a, const Register& b) {
     if constexpr (Baseline::is_double) {
       sum = vfmaq_f64(sum, a, b);
@@ -100,6 +59,7 @@ struct Baseline : Vectors<T, 16> {
   }
 #else
   static constexpr int height = 2;
+  static constexpr BlockShape block{2, 4};
   static void add_product(Register& sum, const Register& a, const Register& b) { sum += a * b; }
 #endif
   static void broadcast(Register& out, T x) { out = x - Register{}; }
@@ -127,7 +87,7 @@ struct Baseline : Vectors<T, 16> {
 };
 
 template <Precision T, class Loop>
-__attribute__((flatten, noinline)) void run_with_baseline(const Loop& loop) {
+GPSTACK_FLATTEN void run_with_baseline(const Loop& loop) {
   loop(Baseline<T>{});
 }
 #endif
@@ -144,6 +104,8 @@ template <Precision T>
 struct Avx2 : Vectors<T, 32> {
   using Register = typename Vectors<T, 32>::Register;
   static constexpr int height = 2;
+  /// It is narrow, and so reaches little into the zeros of a triangle.
+  static constexpr BlockShape block{3, 4};
 
   GPSTACK_AVX2 static void broadcast(Register& out, T x) { GPSTACK_X86(out = _mm256_set1, x); }
   GPSTACK_AVX2 static void add_product(Register& sum, const Register& a, const Register& b) {
@@ -159,7 +121,9 @@ struct Avx2 : Vectors<T, 32> {
   GPSTACK_AVX2 static void load_first(Register& out, const T* from, int count) {
     GPSTACK_X86(out = _mm256_maskload, from, mask(count));
   }
+  /// A masked store takes many times as long on AMD's processors.
   GPSTACK_AVX2 static void store_first(T* to, const Register& x, int count) {
+    if (count == Avx2::lanes) return Avx2::store(to, x);
     GPSTACK_X86(_mm256_maskstore, to, mask(count), x);
   }
 
@@ -173,6 +137,7 @@ template <Precision T>
 struct Avx512 : Vectors<T, 64> {
   using Register = typename Vectors<T, 64>::Register;
   static constexpr int height = 4;
+  static constexpr BlockShape block{4, 6};
 
   GPSTACK_AVX512 static void broadcast(Register& out, T x) { GPSTACK_X86(out = _mm512_set1, x); }
   GPSTACK_AVX512 static void add_product(Register& sum, const Register& a, const Register& b) {
@@ -203,12 +168,14 @@ struct Avx512 : Vectors<T, 64> {
 #undef GPSTACK_X86
 
 template <Precision T, class Loop>
-GPSTACK_AVX2 __attribute__((flatten)) void run_with_avx2(const Loop& loop) {
+GPSTACK_AVX2 GPSTACK_FLATTEN void run_with_avx2(const Loop& loop) {
+  GPSTACK_UNALIGN_MOVES
   loop(Avx2<T>{});
 }
 
 template <Precision T, class Loop>
-GPSTACK_AVX512 __attribute__((flatten)) void run_with_avx512(const Loop& loop) {
+GPSTACK_AVX512 GPSTACK_FLATTEN void run_with_avx512(const Loop& loop) {
+  GPSTACK_UNALIGN_MOVES
   loop(Avx512<T>{});
 }
 #endif
@@ -247,13 +214,13 @@ void dispatch(const Loop& loop) {
 #ifdef GPSTACK_VECTORS
 #ifdef GPSTACK_WITH_PORTABLE  // for the tests: others need not compile a path that they never take
     case InstructionSet::portable:
-      return loop(Portable<T>{});
+      return run_with_portable<T>(loop);
 #endif
     default:
       return run_with_baseline<T>(loop);
 #else
     default:
-      return loop(Portable<T>{});
+      return run_with_portable<T>(loop);
 #endif
   }
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <bit>
-#include <cstring>
 #include <limits>
 #include <numbers>
 #include <utility>
@@ -93,7 +92,10 @@ struct Pack<Isa, Count, std::integer_sequence<int, I...>> {
     const Pack n = shifted - (rounder + bias);
     const Pack r = fma(n, -ln2_low, fma(n, -ln2_high, clamped));
     const Pack two_to_n = shifted.with_bits([](auto& bits) GPSTACK_INLINE { bits <<= fraction_bits; });
-    return max(fma(r.template exp_series<0>(1.0), two_to_n, -tiny), T{0});
+    // The even and the odd terms are summed apart, which halves the chain of products that wait for each other.
+    const Pack square = r * r;
+    const Pack rest = fma(square.template exp_series<3>(1.0 / 6), r, square.template exp_series<2>(0.5));
+    return max(fma(fma(rest, square, r) + T{1}, two_to_n, -tiny), T{0});
   }
 
   /// For normal x > 0: x = 2ⁿ m with m within √2 of 1, and log m = 2 artanh((m − 1) / (m + 1)).
@@ -133,17 +135,17 @@ struct Pack<Isa, Count, std::integer_sequence<int, I...>> {
 
   template <class Change>
   GPSTACK_INLINE Pack with_bits(const Change& change) const {
-    typename Isa::Integers bits[] = {__builtin_bit_cast(typename Isa::Integers, registers[I])...};
-    (change(bits[I]), ...);
-    return Pack(std::in_place, __builtin_bit_cast(Register, bits[I])...);
+    Pack result = *this;
+    (Isa::change_bits(result.registers[I], change), ...);
+    return result;
   }
-  /// Σ rᵏ / k! by Horner's rule, from term K on.
+  /// Σ uᵏ / (2k + K)! by Horner's rule.
   template <int K>
   GPSTACK_INLINE Pack exp_series(double coefficient) const {
-    if constexpr (K == (is_double ? 12 : 7)) {
+    if constexpr (K >= (is_double ? 11 : 6)) {
       return static_cast<T>(coefficient);
     } else {
-      return fma(exp_series<K + 1>(coefficient / (K + 1)), *this, static_cast<T>(coefficient));
+      return fma(exp_series<K + 2>(coefficient / ((K + 1) * (K + 2))), *this, static_cast<T>(coefficient));
     }
   }
   /// Σ (−u)ᵏ / (2k + K)!, likewise.
@@ -185,7 +187,7 @@ struct Strip {
       if (Ragged && i == Count - 1) {
         Isa::load_first(x, column + first + i * lanes, last_lanes);
       } else {
-        std::memcpy(&x, column + first + i * lanes, sizeof x);
+        Isa::load(x, column + first + i * lanes);
       }
       pack.registers[i] = x;
     });
@@ -198,12 +200,43 @@ struct Strip {
       if (Ragged && i == Count - 1) {
         Isa::store_first(column + first + i * lanes, x, last_lanes);
       } else {
-        std::memcpy(column + first + i * lanes, &x, sizeof x);
+        Isa::store(column + first + i * lanes, x);
       }
     });
   }
 
   GPSTACK_INLINE void add(T* column, const Value& pack) const { store(column, load(column) + pack); }
+};
+
+/// The first rows of a column, more than `Count` − 1 registers hold. The last register ends with the last row, and so
+/// may repeat lanes of the one before. That needs no mask, but suits only work that treats each lane by itself.
+template <class Isa, int Count>
+struct OverlappingStrip {
+  using T = typename Isa::Scalar;
+  Index rows{};
+
+  GPSTACK_INLINE Pack<Isa, Count> load(const T* column) const {
+    Pack<Isa, Count> pack;
+    unrolled<Count>([&](Index i) GPSTACK_INLINE {
+      typename Isa::Register x{};
+      Isa::load(x, column + start_of(i));
+      pack.registers[i] = x;
+    });
+    return pack;
+  }
+  GPSTACK_INLINE void store(T* column, const Pack<Isa, Count>& pack) const {
+    unrolled<Count>([&](Index i) GPSTACK_INLINE {
+      const typename Isa::Register x = pack.registers[i];
+      Isa::store(column + start_of(i), x);
+    });
+  }
+  GPSTACK_INLINE Index start_of(Index i) const { return i + 1 < Count ? i * Isa::lanes : rows - Isa::lanes; }
+};
+
+/// A lone register has none to overlap.
+template <class Isa>
+struct OverlappingStrip<Isa, 1> : Strip<Isa, 1, true> {
+  GPSTACK_INLINE explicit OverlappingStrip(Index count) : Strip<Isa, 1, true>{0, static_cast<int>(count)} {}
 };
 
 /// Calls `body` with each strip of the rows: tall ones while they fit, then one register at a time.
@@ -217,6 +250,14 @@ GPSTACK_INLINE inline void for_each_strip(Isa, Index rows, const Body& body) {
       body(Strip<Isa, 1, true>{first, static_cast<int>(std::min(lanes, rows - first))});
     }
   }
+}
+
+/// The same with strips of one register, for a body that has independent work enough.
+template <class Isa, class Body>
+GPSTACK_INLINE inline void for_each_register(Isa, Index rows, const Body& body) {
+  Index first = 0;
+  for (; first + Isa::lanes <= rows; first += Isa::lanes) body(Strip<Isa, 1, false>{first});
+  if (first < rows) body(Strip<Isa, 1, true>{first, static_cast<int>(rows - first)});
 }
 
 /// Runs `body`, a GPSTACK_INLINE lambda that takes a strip, over the rows with the best instructions at hand. Let it

@@ -40,20 +40,23 @@ void fill_cross(const AnyKernel& kernel, ConstView<T> a, ConstView<T> b, View<T>
 }
 
 template <Precision T>
-inline constexpr Index usual_band = 256 / Index{sizeof(T)};
+inline constexpr Index usual_band = 128 / Index{sizeof(T)};
 
-/// Calls `piece(first row, rows, columns)` over bands of rows that cover the lower half of a square.
+/// Calls `piece(first, rows, columns)` with bands of columns that cover the lower half of a square. Each begins on the
+/// diagonal, at row and column `first`.
 template <class Piece>
 void for_lower_half(Index size, Index band, const Piece& piece) {
-  for (Index i = 0; i < size; i += band) piece(i, std::min(band, size - i), std::min(i + band, size));
+  for (Index j = 0; j < size; j += band) piece(j, size - j, std::min(band, size - j));
 }
 
 /// The lower half of k(X). Its diagonal comes from the kernel's `diagonal`, so it includes any white-noise term.
 template <Precision T>
-void fill_lower(const AnyKernel& kernel, ConstView<T> f, View<T> k, Scratch& scratch, Index band = usual_band<T>) {
+void fill_lower(const AnyKernel& kernel, ConstView<T> f, View<T> k, Scratch& scratch, Index band = usual_band<T>,
+                KeptTile<T> kept = {}) {
   const Scratch::Frame frame(scratch);
-  for_lower_half(f.rows, band, [&](Index i, Index rows, Index cols) {
-    fill_cross<T>(kernel, f.row_range(i, rows), f.row_range(0, cols), k.block(i, 0, rows, cols), scratch);
+  for_lower_half(f.rows, band, [&](Index j, Index rows, Index cols) {
+    kernel.tile<T>({f.row_range(j, rows), f.row_range(j, cols)}, k.block(j, j, rows, cols), scratch,
+                   kept.block(j, j, rows, cols));
   });
   const View<T> diagonal = diagonal_of<T>(kernel, f, scratch);
   for (Index i = 0; i < f.rows; ++i) k(i, i) = diagonal(i, 0);
@@ -62,32 +65,32 @@ void fill_lower(const AnyKernel& kernel, ConstView<T> f, View<T> k, Scratch& scr
 /// The backward pass of `fill_lower`: it adds to df and the gradient, and overwrites dk, the lower half's adjoint.
 template <Precision T>
 void fill_lower_backward(const AnyKernel& kernel, View<const T> f, View<T> dk, View<T> df, Gradient gradient,
-                         Scratch& scratch, Index band = usual_band<T>) {
+                         Scratch& scratch, Index band = usual_band<T>, KeptTile<T> kept = {}) {
   const Scratch::Frame frame(scratch);
   const View<T> diagonal = scratch.matrix<T>(f.rows, 1);
   for (Index i = 0; i < f.rows; ++i) diagonal(i, 0) = std::exchange(dk(i, i), T{0});
   kernel.diagonal_backward<T>(f, diagonal, df, gradient, scratch);
-  for_lower_half(f.rows, band, [&](Index i, Index rows, Index cols) {
-    zero_above_diagonal(dk.block(i, i, rows, rows));
-    kernel.tile_backward<T>({f.row_range(i, rows), f.row_range(0, cols)}, dk.block(i, 0, rows, cols),
-                            {df.row_range(i, rows), df.row_range(0, cols)}, gradient, scratch);
+  for_lower_half(f.rows, band, [&](Index j, Index rows, Index cols) {
+    zero_above_diagonal(dk.block(j, j, cols, cols));
+    kernel.tile_backward<T>({f.row_range(j, rows), f.row_range(j, cols)}, dk.block(j, j, rows, cols),
+                            {df.row_range(j, rows), df.row_range(j, cols)}, gradient, scratch,
+                            kept.block(j, j, rows, cols));
   });
 }
 
-/// The lower half of k(X) − V Vᵀ, on all threads. V may have no columns.
+/// A tile of k(X) − V Vᵀ, or its lower half if it is on the diagonal. V may have no columns. `kept` is for all of k(X).
 template <Precision T>
-void fill_panels(const AnyKernel& kernel, ConstView<T> f, ConstView<T> v, Factor<T>& k, Workers& workers) {
-  const double operations = product_of(0.5, f.rows, f.rows, entry_operations(kernel) + 2 * static_cast<double>(v.cols));
-  workers.run(k.count(), operations, [&](Index task, Scratch& scratch) {
-    const Index p = k.count() - 1 - task;  // the longest first
-    const auto [first, count] = k.rows(p);
-    fill_cross<T>(kernel, f.row_range(first, count), f.row_range(0, first), k.panel(p).col_range(0, first), scratch);
-    zero_above_diagonal(k.tile(p, p));
-    fill_lower<T>(kernel, f.row_range(first, count), k.tile(p, p), scratch);
-    if (v.cols == 0) return;
-    multiply<T>(k.panel(p), v.row_range(first, count), v.row_range(0, first + count),
-                {.scale = -1, .accumulate = true, .transposed = true});
-  });
+void fill_tile(const AnyKernel& kernel, ConstView<T> f, ConstView<T> v, Range rows, Range columns, View<T> tile,
+               Scratch& scratch, KeptTile<T> kept = {}) {
+  const auto of = [](View<const T> m, Range some) { return m.row_range(some.first, some.count); };
+  const KeptTile<T> own = kept.block(rows.first, columns.first, rows.count, columns.count);
+  if (rows.first == columns.first) {
+    zero_above_diagonal(tile);
+    fill_lower<T>(kernel, of(f, rows), tile, scratch, usual_band<T>, own);
+  } else {
+    kernel.tile<T>({of(f, rows), of(f, columns)}, tile, scratch, own);
+  }
+  if (v.cols > 0) multiply<T>(tile, of(v, rows), of(v, columns), {.scale = -1, .accumulate = true, .transposed = true});
 }
 
 /// The mean of k(x, x), which jitter is a share of. 1 where the kernel is zero at every row.
@@ -119,12 +122,15 @@ double least_jitter(const AnyKernel& kernel, double unit, double first, Function
 /// Factorises k(X) − V Vᵀ + diag(noise) + jitter · unit · I, and returns the jitter.
 template <Precision T>
 double factorise_covariance(const AnyKernel& kernel, ConstView<T> f, ConstView<T> v, const Vector& noise, double unit,
-                            Factor<T>& factor, Workers& workers) {
+                            Factor<T>& factor, Workers& workers, KeptTile<T> kept = {}) {
   if (factor.size() != f.rows) factor = Factor<T>(f.rows);
   return least_jitter<T>(kernel, unit, 0, [&](double jitter) {
-    fill_panels<T>(kernel, f, v, factor, workers);
-    for (Index i = 0; i < f.rows; ++i) factor(i, i) += static_cast<T>(noise(i) + jitter * unit);
-    return factor.factorise(workers);
+    const auto fill = [&](Range rows, Range columns, View<T> tile, Scratch& scratch) {
+      fill_tile<T>(kernel, f, v, rows, columns, tile, scratch, kept);
+      for (Index i = 0; rows.first == columns.first && i < rows.count; ++i)
+        tile(i, i) += static_cast<T>(noise(rows.first + i) + jitter * unit);
+    };
+    return factor.factorise(fill, entry_operations(kernel) + 2 * static_cast<double>(v.cols), workers);
   });
 }
 

@@ -49,8 +49,15 @@ class CholeskySolver final : public CholeskyPredictions<T> {
 
   void factorise(const AnyKernel& kernel, const Vector& noise, Workers& workers) override {
     assert(noise.size() == features_.view().rows);
-    jitter_.share = factorise_covariance<T>(kernel, features_.view(), {}, noise, jitter_.unit, factor_, workers);
+    const Index n = noise.size();
+    kept_ = {};
+    if (expects_gradient_ && n <= most_kept_rows) {
+      const View<T> both = room_.resize(n, 2 * n);
+      kept_ = {both.col_range(0, n), both.col_range(n, n)};
+    }
+    jitter_.share = factorise_covariance<T>(kernel, features_.view(), {}, noise, jitter_.unit, factor_, workers, kept_);
   }
+  void expect_gradient(const GradientShape& shape) override { expects_gradient_ = shape.size > 0; }
 
   /// rᵀ α = |L⁻¹ r|², which cannot come out negative.
   double solve_weights(Matrix& residuals, Workers&) override {
@@ -67,9 +74,14 @@ class CholeskySolver final : public CholeskyPredictions<T> {
     return quadratic_form;
   }
 
+  void drop_workspace() override {
+    kept_ = {};
+    room_ = {};
+  }
+
   double half_log_determinant() const override { return factor_.half_log_determinant(); }
   std::unique_ptr<InverseCovariance> inverse() const override {
-    return std::make_unique<CholeskyInverse<T>>(features_, factor_, jitter_);
+    return std::make_unique<CholeskyInverse<T>>(features_, factor_, jitter_, kept_);
   }
   Jitter jitter() const override { return jitter_; }
   double condition_number() const override { return estimate_condition_number(factor_); }
@@ -130,6 +142,12 @@ class CholeskySolver final : public CholeskyPredictions<T> {
     next->by_shortcut_ = true;
     return next;
   }
+
+  /// On few rows the kernel costs as much as the factorisation, and its tiles can stay in cache until the gradient.
+  static constexpr Index most_kept_rows = 320;
+  bool expects_gradient_{};
+  Buffer<T> room_;
+  KeptTile<T> kept_;
 
   Jitter jitter_;
   bool by_shortcut_{};

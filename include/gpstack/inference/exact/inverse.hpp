@@ -11,8 +11,8 @@ namespace gpstack::detail {
 template <Precision T>
 class CholeskyInverse final : public InverseCovariance {
  public:
-  CholeskyInverse(const Buffer<T>& features, const Factor<T>& factor, const Jitter& jitter)
-      : features_(features), factor_(factor), jitter_(jitter) {}
+  CholeskyInverse(const Buffer<T>& features, const Factor<T>& factor, const Jitter& jitter, const KeptTile<T>& kept)
+      : features_(features), factor_(factor), jitter_(jitter), kept_(kept) {}
 
   void update(Workers& workers) override {
     if (inverse_.size() != factor_.size()) inverse_ = InverseFactor<T>(factor_.size());
@@ -54,7 +54,8 @@ class CholeskyInverse final : public InverseCovariance {
   }
 
  private:
-  /// Tiles are dealt to a number of groups that depends only on the sizes, and the groups are summed in order.
+  /// Tiles are dealt to a number of groups that depends only on the sizes, and the groups are summed in order. The
+  /// later rows' tiles cost less, so the threads end close together.
   struct Group {
     Buffer<T> features_adjoint{};
     Vector gradient{};
@@ -66,8 +67,7 @@ class CholeskyInverse final : public InverseCovariance {
   double pull_back_tiles(const AnyKernel& kernel, View<const T> p, View<const T> q, double targets, Index size,
                          Workers& workers) {
     const View<const T> f = features_.view();
-    const Index panels = inverse_.count();
-    const Index tiles = TileIndex::total(panels);
+    const Index tiles = TileIndex::total(inverse_.count());
     const Index count = std::min(tiles, std::clamp<Index>(f.rows / (8 * f.cols + 1), 4, 64));
     groups_.resize(to_size(count));
     workers.run(count, factor_.parallel_operations(), [&](Index g, Scratch& scratch) {
@@ -76,21 +76,22 @@ class CholeskyInverse final : public InverseCovariance {
       df.fill(0);
       const std::span<double> own = scratch.array<double>(size);
       double trace = 0;
-      for (Index index = g; index < tiles; index += count) {
+      for (Index index = g * tiles / count; index < (g + 1) * tiles / count; ++index) {
         const Scratch::Frame frame(scratch);
-        const auto [row, col] = TileIndex::at(index, panels);
+        const auto [row, col] = TileIndex::by_rows(index);
         const auto down = [rows = inverse_.rows(row)](auto m) { return m.row_range(rows.first, rows.count); };
         const auto across = [rows = inverse_.rows(col)](auto m) { return m.row_range(rows.first, rows.count); };
         // An entry below the diagonal stands for its mirror image too, so only the diagonal keeps the ½.
         const View<T> dk = scratch.matrix<T>(down(f).rows, across(f).rows);
         multiply<T>(dk, down(p), across(q), {.transposed = true});
         inverse_.add_inverse_tile(row, col, -targets, dk);
+        const KeptTile<T> kept = kept_.block(inverse_.rows(row).first, inverse_.rows(col).first, dk.rows, dk.cols);
         if (row != col) {
-          kernel.tile_backward<T>({down(f), across(f)}, dk, {down(df), across(df)}, {own.data()}, scratch);
+          kernel.tile_backward<T>({down(f), across(f)}, dk, {down(df), across(df)}, {own.data()}, scratch, kept);
           continue;
         }
         for (Index i = 0; i < dk.rows; ++i) trace += double{dk(i, i) /= 2};
-        fill_lower_backward<T>(kernel, down(f), dk, down(df), {own.data()}, scratch);
+        fill_lower_backward<T>(kernel, down(f), dk, down(df), {own.data()}, scratch, usual_band<T>, kept);
       }
       group.gradient = copy_of({own.data(), size, 1, size});
       group.trace = trace;
@@ -126,6 +127,7 @@ class CholeskyInverse final : public InverseCovariance {
   const Buffer<T>& features_;
   const Factor<T>& factor_;
   const Jitter& jitter_;
+  const KeptTile<T>& kept_;
   InverseFactor<T> inverse_;
   Buffer<T> left_;
   Buffer<T> right_;

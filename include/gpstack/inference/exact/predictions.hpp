@@ -59,13 +59,18 @@ class CholeskyPredictions : public Solver {
 
   Matrix covariance(const AnyKernel& kernel, const Matrix& x) const override {
     Workers workers;
-    const auto [features, whitened] = whiten(kernel, x, workers);
-    Factor<T> lower(x.rows());
-    fill_panels<T>(kernel, features.view(), whitened.view(), lower, workers);
-    Matrix result(x.rows(), x.rows());
-    for (Index p = 0; p < lower.count(); ++p) {
-      view(result).block(lower.rows(p).first, 0, lower.rows(p).count, lower.rows(p).end()).assign(lower.panel(p));
-    }
+    const std::pair<Buffer<T>, Buffer<T>> both = whiten(kernel, x, workers);
+    const Index n = x.rows();
+    const Index panels = divide_up(n, tile_size<T>);
+    const double operations = product_of(0.5, n, n, entry_operations(kernel) + product_of(2, factor_.size()));
+    Matrix result(n, n);
+    workers.run(TileIndex::total(panels), operations, [&](Index task, Scratch& scratch) {
+      const Range rows = Range::piece(TileIndex::by_rows(task).row, tile_size<T>, n);
+      const Range columns = Range::piece(TileIndex::by_rows(task).col, tile_size<T>, n);
+      const View<T> tile = scratch.matrix<T>(rows.count, columns.count);
+      fill_tile<T>(kernel, both.first.view(), both.second.view(), rows, columns, tile, scratch);
+      view(result).block(rows.first, columns.first, rows.count, columns.count).assign(tile);
+    });
     mirror_lower(view(result));
     for (Index i = 0; i < x.rows(); ++i) result(i, i) = std::max(result(i, i), 0.0);
     return result;

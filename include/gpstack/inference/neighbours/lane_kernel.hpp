@@ -13,7 +13,7 @@
 
 namespace gpstack::detail {
 
-/// A small triangle is filled in bands of so many rows, so that little is computed above its diagonal.
+/// A small triangle is filled in bands of so many columns, so that little is computed above its diagonal.
 inline Index narrow_band() { return std::max<Index>(8, 2 * lane_count()); }
 
 /// Matérn and RBF terms are computed across the lanes, from squared differences that they share. Any other term goes

@@ -55,6 +55,7 @@ class EvidenceObjective {
   std::shared_ptr<const RegressionPosterior> finish(const Vector& point) {
     inverse_.reset();
     solve_at(point, Use::posterior);
+    solution_.solver->drop_workspace();
     const std::shared_ptr<const Data> data = std::exchange(start_, {})->data;
     spec_->learned = true;
     spec_->learned_on = data->key();
@@ -71,7 +72,7 @@ class EvidenceObjective {
   void solve_at(const Vector& point, Use use) {
     if (solved_at_ && *solved_at_ == point && (solution_.has_weights || use == Use::evidence)) return;
     solved_at_.reset();
-    coordinates_->set(point);
+    coordinates_->set_afresh(point);
     solve(*spec_, *start_->data, solution_, workers_, use);
     retired_.reset();
     solved_at_ = point;

@@ -110,6 +110,8 @@ class Solver {
   virtual double solve_weights(Matrix& residuals, Workers& workers) = 0;
   /// Says which gradient will follow each `solve_weights`. A solver that keeps no factor then finds both in one pass.
   virtual void expect_gradient(const GradientShape&) {}
+  /// Frees what only a gradient needs, before the solver is kept for predictions.
+  virtual void drop_workspace() {}
   /// Says whether the evidence alone is wanted of `solve_weights`. Returns true if it will then leave the weights out.
   virtual bool skip_weights(bool) { return false; }
 

@@ -3,31 +3,18 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
+#include <atomic>
 #include <cmath>
-#include <limits>
 #include <memory>
+#include <span>
 #include <utility>
 #include <vector>
 
-#include "gpstack/inference/regression/objective.hpp"
-#include "gpstack/inference/search/proposals.hpp"
 #include "gpstack/inference/search/stand_ins.hpp"
+#include "gpstack/inference/search/tuner.hpp"
 #include "gpstack/optimize/lbfgs.hpp"
 
 namespace gpstack::detail {
-
-/// Where a climb began, and the point and value that it reached. The two points are the same until it is climbed.
-struct Candidate {
-  Vector start{};
-  Vector point{};
-  double value{-std::numeric_limits<double>::infinity()};
-};
-
-inline void sort_best_first(std::vector<Candidate>& peaks) {
-  std::stable_sort(peaks.begin(), peaks.end(),
-                   [](const Candidate& a, const Candidate& b) { return a.value > b.value; });
-}
 
 class Explorer {
  public:
@@ -35,10 +22,11 @@ class Explorer {
   Explorer(std::shared_ptr<const Problem> problem, const SearchSpace& space, Index steps)
       : problem_(std::move(problem)), space_(space), steps_(steps) {
     objective_.use(problem_);
-    usual_ = objective_.coordinates().get();
-    lower_ = objective_.coordinates().lower();
-    upper_ = objective_.coordinates().upper();
-    for (const Index i : space.variances) upper_(i) = std::min(upper_(i), std::max(space.largest_variance, usual_(i)));
+    box_.usual = objective_.coordinates().get();
+    box_.lower = objective_.coordinates().lower();
+    box_.upper = objective_.coordinates().upper();
+    for (const Index i : space.variances)
+      box_.upper(i) = std::min(box_.upper(i), std::max(space.largest_variance, box_.usual(i)));
     // On a grid, a resonance of under two steps is an alias of a slower one, and wrong between the rows.
     for (const Component& component : space.components) {
       for (const Axis& axis : component.lengths) {
@@ -46,13 +34,13 @@ class Explorer {
         const View<const double> times = view(problem_->data->x).col_range(*axis.column, 1);
         const double step = grid_step(sorted_series(times, times));
         if (step > 0)
-          lower_(axis.index) =
-              std::clamp(objective_.coordinates()[axis.index].of(2 * step), lower_(axis.index), upper_(axis.index));
+          box_.lower(axis.index) = std::clamp(objective_.coordinates()[axis.index].of(2 * step), box_.lower(axis.index),
+                                              box_.upper(axis.index));
       }
     }
   }
 
-  const Vector& usual_start() const { return usual_; }
+  const Vector& usual_start() const { return box_.usual; }
   /// Best first.
   const std::vector<Candidate>& peaks() const { return peaks_; }
   /// Returns the posterior at the point. It takes the solution, so the explorer can evaluate nothing afterwards.
@@ -61,43 +49,19 @@ class Explorer {
   /// Keeps periods and frequencies as they are in `point`, for rows that span too few cycles to judge them.
   void hold_cycles(const Vector& point) {
     for (const Component& component : space_.components) {
-      for (const Axis& axis : component.cycles) lower_(axis.index) = upper_(axis.index) = point(axis.index);
+      for (const Axis& axis : component.cycles) box_.lower(axis.index) = box_.upper(axis.index) = point(axis.index);
     }
     cycles_ = false;
   }
 
   /// Follows the gradient until it has nearly arrived, has no hope of the lead, or has joined an earlier climb.
-  Candidate climb(const Vector& from) {
-    const Vector start = allowed(from);
-    Candidate peak{start, start};
-    if (steps_ == 0) {
-      peak.value = objective_.evaluate(start);
-    } else {
-      EvidenceObjective& objective = problem_->spec.solver->is_exact() ? objective_ : held_objective_;
-      objective.use(held_at(problem_, start));
-      const auto function = [&](const Vector& point, Vector& slopes) { return objective.evaluate(point, slopes); };
-      Lbfgs lbfgs(function, start, lower_, upper_);
-      std::vector<double> values{lbfgs.value()};
-      while (std::ssize(values) <= steps_ && lbfgs.status() == Lbfgs::Status::moving && is_worth_a_step(values) &&
-             !is_known({start, lbfgs.point(), lbfgs.value()}, 0.15)) {
-        lbfgs.set_strides(objective.coordinates().strides());
-        lbfgs.step(function);
-        values.push_back(lbfgs.value());
-      }
-      if (lbfgs.status() != Lbfgs::Status::failed) peak = {start, lbfgs.point(), lbfgs.value()};
-    }
-    // Of two climbs to one peak the earlier stands, so that rounding does not choose between their starts.
-    const bool tie = !peaks_.empty() && std::abs(peak.value - peaks_.front().value) < level;
-    peaks_.insert(peaks_.end(), peak);
-    if (!tie) sort_best_first(peaks_);
-    return peak;
-  }
+  Candidate climb(const Vector& from) { return record(path_from(from, objective_)); }
 
   /// Scans around the usual start, and then around each better peak that is found. Something must have been climbed.
   void explore(const Data& all_rows, int most_rounds = 3) {
     const Proposals proposals(space_, objective_.coordinates(), problem_->spec.head.input_scales.get(), *problem_->data,
                               all_rows);
-    Vector start = usual_;
+    Vector start = box_.usual;
     for (const Index i : space_.mean) start(i) = peaks_.front().point(i);
     follow(proposals.around_start(start, residuals(), cycles_), 3);
     for (int round = 0; round < most_rounds && steps_ > 0; ++round) {
@@ -107,69 +71,20 @@ class Explorer {
     }
     for (Candidate& peak : peaks_) {
       if (cycles_)
-        peak = {allowed(proposals.without_aliases(peak.start)), proposals.without_aliases(peak.point), peak.value};
+        peak = {box_.allowed(proposals.without_aliases(peak.start)), proposals.without_aliases(peak.point), peak.value};
     }
   }
 
-  /// Returns the point with the best of a few ratios of noise to signal, each `rescaled`. A smaller ratio must gain
-  /// 0.05 nats for each target value, since a climb cannot come back from a noise so small that it no longer matters.
-  Candidate tuned(const Vector& point) {
-    if (!space_.noise) return rescaled(point);
-    constexpr std::array ratios{0.3, 0.02, 1e-3, 3e-5, 1e-7};
-    const double price = 0.05 * static_cast<double>(problem_->data->y.size());
-    // Successive points are alike, so the walk begins where the last one ended.
-    Candidate best = rescaled(with_noise(point, ratios[to_size(noise_rung_)]));
-    for (const Index direction : {1, -1}) {
-      const Index from = noise_rung_;
-      while (noise_rung_ + direction >= 0 && noise_rung_ + direction < std::ssize(ratios)) {
-        Candidate next = rescaled(with_noise(point, ratios[to_size(noise_rung_ + direction)]));
-        if (!(next.value > best.value + price * static_cast<double>(direction))) break;
-        best = std::move(next);
-        noise_rung_ += direction;
-      }
-      if (noise_rung_ != from) break;
-    }
-    return best;
-  }
-
-  /// Returns the point with its best overall variance. Scaling all variances and the noise by c changes the evidence by
-  /// q (1 − 1/c) / 2 − (n/2) log c, where q = rᵀ C⁻¹ r over n target values. So the best c is q / n. Priors or fixed
-  /// variances break the formula, so it spares a second factorisation only once it has been seen to hold.
-  Candidate rescaled(const Vector& from) {
-    const Vector point = allowed(from);
-    Candidate plain{point, point, objective_.evaluate(point)};
-    const auto count = static_cast<double>(problem_->data->rows() * objective_.solution().observations.modelled);
-    const double ratio = objective_.solution().quadratic_form / count;
-    if (!std::isfinite(plain.value) || !(ratio > 0) || space_.variances.empty()) return plain;
-    Vector moved = point;
-    for (const Index i : space_.variances) moved(i) += std::log(ratio);
-    if (space_.noise) moved(*space_.noise) += std::log(ratio);
-    const double expected = plain.value + count * (ratio - 1 - std::log(ratio)) / 2;
-    const Vector within = allowed(moved);
-    if (scales_exactly_ && within == moved) return {moved, moved, expected};
-    const double value = objective_.evaluate(within);
-    scales_exactly_ = scales_exactly_ || (expected > plain.value + 1 && std::abs(value - expected) < 0.01);
-    return value > plain.value ? Candidate{within, within, value} : plain;
-  }
+  /// These return the point with its best noise and overall variance, and with the latter alone.
+  Candidate tuned(const Vector& point) { return tuner(objective_, hints_).tuned(point); }
+  Candidate rescaled(const Vector& point) { return tuner(objective_, hints_).rescaled(point); }
 
  private:
+  /// The start of a climb, and then the end of each step.
+  using Path = std::vector<Candidate>;
+
   /// In nats: values that differ by less are level.
   static constexpr double level = 0.05;
-
-  /// Clamps the point to the bounds, and puts back the values that the user gave.
-  Vector allowed(Vector point) const {
-    for (const Index i : space_.given) point(i) = usual_(i);
-    for (Index i = 0; i < point.size(); ++i) point(i) = std::clamp(point(i), lower_(i), upper_(i));
-    return point;
-  }
-
-  /// The noise at this ratio to the sum of the variances.
-  Vector with_noise(Vector point, double ratio) const {
-    double signal = space_.variances.empty() ? 1 : 0;
-    for (const Index i : space_.variances) signal += std::exp(point(i));
-    if (space_.noise) point(*space_.noise) = std::log(ratio * signal);
-    return point;
-  }
 
   /// The weights of the best peak, which are its residuals divided by its noise.
   Vector residuals() {
@@ -180,11 +95,43 @@ class Explorer {
     return weights;
   }
 
-  bool is_worth_a_step(const std::vector<double>& values) const {
-    if (values.size() < 4) return true;
-    const double recent_gain = values.back() - values[values.size() - 4];
-    const bool hopeless = !peaks_.empty() && values.back() + 6 * recent_gain < peaks_.front().value;
+  /// Whether a climb takes another step after these. Any peak that is found later can only end it sooner.
+  bool goes_on(std::span<const Candidate> path) const {
+    if (std::ssize(path) > steps_ || is_known(path.back(), 0.15)) return false;
+    if (path.size() < 4) return true;
+    const double recent_gain = path.back().value - path[path.size() - 4].value;
+    const bool hopeless = !peaks_.empty() && path.back().value + 6 * recent_gain < peaks_.front().value;
     return recent_gain > level && !hopeless;
+  }
+
+  Path path_from(const Vector& from, EvidenceObjective& own) {
+    const Vector start = box_.allowed(from);
+    if (steps_ == 0) return {{start, start, own.evaluate(start)}};
+    EvidenceObjective& objective = problem_->spec.solver->is_exact() ? own : held_objective_;
+    objective.use(held_at(problem_, start));
+    const auto function = [&](const Vector& point, Vector& slopes) { return objective.evaluate(point, slopes); };
+    Lbfgs lbfgs(function, start, box_.lower, box_.upper);
+    if (lbfgs.status() == Lbfgs::Status::failed) return {{start, start}};
+    Path path{{start, start, lbfgs.value()}};
+    while (lbfgs.status() == Lbfgs::Status::moving && goes_on(path)) {
+      lbfgs.set_strides(objective.coordinates().strides());
+      lbfgs.step(function);
+      path.push_back({start, lbfgs.point(), lbfgs.value()});
+    }
+    return path;
+  }
+
+  /// Adds the peak where the climb would have ended if it had known all the present ones. So climbs that ran side by
+  /// side give what they would give one after another.
+  Candidate record(const Path& path) {
+    std::size_t length = 1;
+    while (length < path.size() && goes_on({path.data(), length})) ++length;
+    const Candidate& peak = path[length - 1];
+    // Of two climbs to one peak the earlier stands, so that rounding does not choose between their starts.
+    const bool tie = !peaks_.empty() && std::abs(peak.value - peaks_.front().value) < level;
+    peaks_.insert(peaks_.end(), peak);
+    if (!tie) sort_best_first(peaks_);
+    return peak;
   }
 
   /// Whether a peak that is no lower has the same cycles, and the same log lengthscales within `reach`.
@@ -205,54 +152,86 @@ class Explorer {
     return largest;
   }
 
-  /// Returns the local maxima along a ladder, or the best two points of any other scan.
-  std::vector<Candidate> best_of(const Scan& scan) {
-    std::vector<Candidate> all;
-    all.reserve(scan.points.size());
-    for (const Vector& point : scan.points)
-      all.push_back(scan.ladder ? tuned(point) : rescaled(with_noise(point, 0.05)));
-    std::vector<Candidate> best;
-    if (!scan.ladder) {
-      sort_best_first(all);
-      for (std::size_t n = 0; n < std::min<std::size_t>(all.size(), 2); ++n) best.push_back(tuned(all[n].point));
-      return best;
-    }
-    for (std::size_t n = 0; n < all.size(); ++n) {
-      const bool rises = n == 0 || all[n].value > all[n - 1].value;
-      if (rises && (n + 1 == all.size() || all[n].value >= all[n + 1].value)) best.push_back(all[n]);
-    }
-    return best;
-  }
-
   /// Climbs from the `count` best points of the scans that are neither on a known peak, nor more than about a nat for
   /// each target value below the best peak.
   void follow(const std::vector<Scan>& scans, int count) {
-    std::vector<Candidate> found;
-    for (const Scan& scan : scans) {
-      for (Candidate& peak : best_of(scan)) found.push_back(std::move(peak));
-    }
+    std::vector<Candidate> found = best_of(scans);
     if (scans.empty() && space_.noise) found.push_back(tuned(peaks_.front().start));
     sort_best_first(found);
     const double reach = 10 + static_cast<double>(problem_->data->y.size());
-    for (const Candidate& peak : found) {
-      if (count == 0 || !(peak.value > peaks_.front().value - reach) || is_known(peak, 0.5)) continue;
-      climb(peak.point);
-      --count;
+    const auto is_promising = [&](const Candidate& peak) {
+      return peak.value > peaks_.front().value - reach && !is_known(peak, 0.5);
+    };
+    for (auto next = found.begin(); count > 0 && next != found.end();) {
+      std::vector<Candidate> wave;
+      for (; next != found.end() && std::ssize(wave) < std::min(count, abreast_); ++next) {
+        if (is_promising(*next)) wave.push_back(*next);
+      }
+      std::vector<Path> paths(wave.size());
+      side_by_side(wave.size(),
+                   [&](std::size_t n, EvidenceObjective& own) { paths[n] = path_from(wave[n].point, own); });
+      for (std::size_t n = 0; n < wave.size(); ++n) {
+        if (!is_promising(wave[n])) continue;
+        record(paths[n]);
+        --count;
+      }
     }
+  }
+
+  /// Returns the best points of each scan. All begin with the same hints, so their order does not matter.
+  std::vector<Candidate> best_of(const std::vector<Scan>& scans) {
+    std::vector<std::vector<Candidate>> of_scans(scans.size());
+    std::vector<TuningHints> hints(scans.size(), hints_);
+    side_by_side(scans.size(),
+                 [&](std::size_t n, EvidenceObjective& own) { of_scans[n] = tuner(own, hints[n]).best_of(scans[n]); });
+    std::vector<Candidate> found;
+    for (std::size_t n = 0; n < scans.size(); ++n) {
+      for (Candidate& peak : of_scans[n]) found.push_back(std::move(peak));
+      hints_.scales_exactly = hints_.scales_exactly || hints[n].scales_exactly;
+    }
+    return found;
+  }
+
+  Tuner tuner(EvidenceObjective& objective, TuningHints& hints) const {
+    return {objective, *problem_->data, box_, hints};
+  }
+
+  /// Runs the jobs, each with an objective that no other is using.
+  void side_by_side(std::size_t jobs, FunctionRef<void(std::size_t, EvidenceObjective&)> job) {
+    std::atomic<std::size_t> next{0};
+    const auto work = [&](Index member, Scratch&) {
+      for (std::size_t n = next++; n < jobs; n = next++) {
+        EvidenceObjective& own = member == 0 ? objective_ : others_[to_size(member - 1)];
+        own.use(problem_);
+        job(n, own);
+      }
+    };
+    const Index members = std::min<Index>(abreast_, static_cast<Index>(jobs));
+    if (members <= 1) return work(0, workers_.scratch());
+    workers_.run(members, HUGE_VAL, work);
+  }
+
+  /// How many scans or climbs run at once. Between these sizes they repay a thread, and one factorisation cannot use
+  /// several well. Under Gaussian noise a dense solver's evidence does not depend on the points before, as it must not.
+  static int abreast_on(const Problem& problem) {
+    const Index rows = problem.data->y.rows();
+    const bool suits = problem.spec.solver->is_dense() && problem.spec.head.likelihood->traits().has_gaussian_noise() &&
+                       problem.spec.correlated() == nullptr && rows >= 24 && rows <= 320;
+    return suits ? std::min({threads(), usable_cores(), 8}) : 1;
   }
 
   std::shared_ptr<const Problem> problem_;
   const SearchSpace& space_;
   Index steps_;
+  int abreast_{abreast_on(*problem_)};
   EvidenceObjective objective_;
+  std::vector<EvidenceObjective> others_ = std::vector<EvidenceObjective>(to_size(abreast_ - 1));
   /// A climb needs a smooth evidence, so with an approximate solver it has an objective of its own.
   EvidenceObjective held_objective_;
-  Vector usual_;
-  Vector lower_;
-  Vector upper_;
+  Workers workers_;
+  SearchBox box_{space_};
+  TuningHints hints_;
   std::vector<Candidate> peaks_;
-  Index noise_rung_{1};
-  bool scales_exactly_{};
   bool cycles_{true};
 };
 

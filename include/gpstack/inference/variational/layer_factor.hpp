@@ -33,6 +33,25 @@ class LayerFactor {
   /// With `mean_field`, only the diagonals of the R_w are read. That saves a factor of the width in every pass.
   explicit LayerFactor(bool mean_field = false) : mean_field_(mean_field) {}
 
+  /// Makes room for the layer's full covariances, and returns how many there are. The updates may then run at once.
+  Index prepare(const LayerParts& layer) {
+    if (mean_field_) return 0;
+    covariances_.resize(layer.size(), layer.size() * layer.width());
+    if constexpr (!std::is_same_v<T, double>) q_root_.resize(layer.size(), layer.size() * layer.width());
+    return layer.width();
+  }
+
+  /// Computes S_w = R_w R_wᵀ.
+  void update_covariance(const LayerParts& layer, Index output) {
+    const Index m = layer.size();
+    if constexpr (!std::is_same_v<T, double>) narrow(q_root_.view().col_range(output * m, m), layer.root(output));
+    const View<T> covariance = covariances_.view().col_range(output * m, m);
+    multiply<T>(covariance, q_root(layer, output), q_root(layer, output),
+                {.transposed = true, .left = Shape::lower, .right = Shape::upper, .result = Shape::lower});
+    mirror_lower(covariance);
+  }
+
+  /// Computes all else.
   void update(const LayerParts& layer, Scratch& scratch) {
     const Index m = layer.size();
     const View<double> features = wide_features_.resize(m, layer.kernel.feature_count());
@@ -53,11 +72,11 @@ class LayerFactor {
     solve_rows<double>(wide_whitener_.view(), k, Shape::upper);
     whitener_.update(wide_whitener_.view());
     q_mean_.update(view(layer.q_mean.value()));
-    if (!mean_field_) return q_root_.update(view(layer.q_root.value()));
+    if (!mean_field_) return;
     const View<T> variances = q_variances_.resize(m, layer.width());
-    for (Index j = 0; j < m * layer.width(); ++j) {
-      const double deviation = layer.q_root.value()(j % m, j);
-      variances(j % m, j / m) = static_cast<T>(deviation * deviation);
+    for (Index w = 0; w < layer.width(); ++w) {
+      const View<const double> root = layer.root(w);
+      for (Index i = 0; i < m; ++i) variances(i, w) = static_cast<T>(root(i, i) * root(i, i));
     }
   }
 
@@ -76,10 +95,15 @@ class LayerFactor {
   View<const T> q_mean(const LayerParts& layer) const { return q_mean_.of(view(layer.q_mean.value())); }
   /// Only of a mean field: the squared diagonals of the R_w, as columns.
   View<const T> q_variances() const { return q_variances_.view(); }
-  /// Only if it is no mean field.
+  /// Only if it is no mean field: R_w, and the S_w side by side.
   View<const T> q_root(const LayerParts& layer, Index output) const {
-    return q_root_.of(view(layer.q_root.value())).col_range(output * layer.size(), layer.size());
+    if constexpr (std::is_same_v<T, double>) {
+      return layer.root(output);
+    } else {
+      return q_root_.view().col_range(output * layer.size(), layer.size());
+    }
   }
+  View<const T> q_covariances() const { return covariances_.view(); }
 
   /// The backward pass through the Cholesky factor (Murray 2016). `a_da` has the upper half of Aᵀ dA, where A = k(h, Z)
   /// U. The adjoint of k(Z) is −U Φ Uᵀ, where Φ is that half with its diagonal halved. It goes back through the kernel,
@@ -88,7 +112,7 @@ class LayerFactor {
                 Scratch& scratch) const {
     const Index m = layer.size();
     const View<double> dk = scratch.zeros<double>(m, m);
-    const View<double> half = scratch.zeros<double>(m, m);
+    const View<double> half = scratch.matrix<double>(m, m);
     for (Index j = 0; j < m; ++j) {
       dk.block(0, j, j + 1, 1).assign(a_da.block(0, j, j + 1, 1));
       dk(j, j) /= 2;
@@ -117,15 +141,28 @@ class LayerFactor {
   Buffer<T> features_;
   Narrowed<T> whitener_;
   Narrowed<T> q_mean_;
-  Narrowed<T> q_root_;
+  Buffer<T> q_root_;
+  Buffer<T> covariances_;
 };
 
 template <Precision T>
 void update_factors(const std::vector<LayerParts>& layers, std::vector<LayerFactor<T>>& into, Workers& workers) {
+  const Scratch::Frame frame(workers.scratch());
+  // The tasks are each layer's factor, and then the covariances of layer l from task firsts[l] on.
+  const std::span<Index> firsts = workers.scratch().array<Index>(std::ssize(layers));
+  Index tasks = std::ssize(layers);
   double operations = 0;
-  for (const LayerParts& layer : layers) operations += product_of(2, layer.size(), layer.size(), layer.size());
-  workers.run(std::ssize(layers), operations,
-              [&](Index l, Scratch& scratch) { into[to_size(l)].update(layers[to_size(l)], scratch); });
+  for (std::size_t l = 0; l < layers.size(); ++l) {
+    const Index covariances = into[l].prepare(layers[l]);
+    firsts[l] = std::exchange(tasks, tasks + covariances);
+    operations += product_of(2 + covariances, layers[l].size(), layers[l].size(), layers[l].size());
+  }
+  workers.run(tasks, operations, [&](Index task, Scratch& scratch) {
+    if (task < std::ssize(layers)) return into[to_size(task)].update(layers[to_size(task)], scratch);
+    std::size_t l = layers.size() - 1;
+    while (firsts[l] > task) --l;
+    into[l].update_covariance(layers[l], task - firsts[l]);
+  });
 }
 
 }  // namespace gpstack::detail

@@ -23,10 +23,12 @@ struct LayerTrace {
   View<const double> input{};
   View<double> centred_input{};
   View<T> features{};
+  /// Of k(h, Z).
+  KeptTile<T> kept{};
   /// A = k(h, Z) U
   View<T> a{};
-  /// The A R_w side by side. A mean field has no need of them.
-  View<T> a_root{};
+  /// The A S_w side by side, where S_w = R_w R_wᵀ. A mean field has no need of them.
+  View<T> a_covariances{};
   MarginalViews out{};
   /// The standard normals that the next layer's input was drawn with.
   View<double> normals{};
@@ -46,13 +48,13 @@ struct LayerAdjoints {
 /// Begins a layer's trace with the features of h and A = k(h, Z) U.
 template <Precision T>
 LayerTrace<T> whiten(const LayerParts& layer, const LayerFactor<T>& factor, const Term& term, View<const double> h,
-                     Scratch& scratch) {
+                     Scratch& scratch, bool keep = false) {
   LayerTrace<T> trace{.input = h, .features = features_of<T>(term.kernel(), h, scratch)};
   trace.a = scratch.matrix<T>(h.rows, layer.size());
-  const Scratch::Frame frame(scratch);
   const View<T> k = scratch.matrix<T>(h.rows, layer.size());
+  if (keep) trace.kept = {k, scratch.matrix<T>(h.rows, layer.size())};
   term.kernel().tile<T>({trace.features, factor.features().col_range(term.features.first, term.features.count)}, k,
-                        scratch);
+                        scratch, trace.kept);
   multiply<T>(trace.a, k, factor.whitener(), {.right = Shape::upper});
   return trace;
 }
@@ -135,7 +137,7 @@ class Pass {
     const LayerFactor<T>& factor = factors_[l];
     const Index m = layer.size();
     const Term term(layer.kernel, index);
-    LayerTrace<T> trace = whiten(layer, factor, term, h, scratch_);
+    LayerTrace<T> trace = whiten(layer, factor, term, h, scratch_, wanted == Wanted::gradient);
     const View<T> moment = scratch_.matrix<T>(h.rows, layer.width());
     trace.out.mean = scratch_.matrix<double>(h.rows, layer.width());
     multiply<T>(moment, trace.a, factor.q_mean(layer));
@@ -153,11 +155,18 @@ class Pass {
       const View<T> squares = scratch_.matrix<T>(h.rows, m);
       multiply_entries<T>(squares, trace.a, trace.a);
       multiply<T>(moment, squares, factor.q_variances(), {.accumulate = true});
-    } else {
-      const Index kept = wanted == Wanted::gradient ? layer.width() : 1;
-      trace.a_root = scratch_.matrix<T>(h.rows, m * kept);
+    } else if (wanted == Wanted::gradient) {
+      // One full product is quicker than a triangular one in each pass.
+      trace.a_covariances = scratch_.matrix<T>(h.rows, m * layer.width());
       for (Index w = 0; w < layer.width(); ++w) {
-        const View<T> a_root = trace.a_root.col_range(w % kept * m, m);
+        const View<T> own = trace.a_covariances.col_range(w * m, m);
+        multiply<T>(own, trace.a, factor.q_covariances().col_range(w * m, m));
+        add_row_dots<T>(moment.col(w), own, trace.a);
+        for (Index i = 0; i < h.rows; ++i) moment(i, w) = std::max(moment(i, w), T{0});
+      }
+    } else {
+      const View<T> a_root = scratch_.matrix<T>(h.rows, m);
+      for (Index w = 0; w < layer.width(); ++w) {
         multiply<T>(a_root, trace.a, factor.q_root(layer, w), {.right = Shape::lower});
         add_row_dots<T>(moment.col(w), a_root, a_root);
       }
@@ -167,7 +176,7 @@ class Pass {
     return trace;
   }
 
-  /// dA = dmean mᵀ + Σ_w 2 dvariance_w (A R_w R_wᵀ − A), and dk = dA Uᵀ.
+  /// dA = dmean mᵀ + Σ_w 2 dvariance_w (A S_w − A), and dk = dA Uᵀ.
   void marginals_backward(std::size_t l, MarginalViews adjoint, View<double> dh, Gradient gradient,
                           AdjointsOf adjoints_of) const {
     const Scratch::Frame frame(scratch_);
@@ -186,21 +195,19 @@ class Pass {
     for (Index i = 0; i < rows; ++i) dconditional(i, 0) = dconditional(i, 1) / -2;
 
     const View<T> work = scratch_.matrix<T>(rows, m);
-    scale_rows<T>(d.a, trace.a, dconditional.col(1));
-    multiply<T>(d.a, d.mean, factor.q_mean(layer), {.accumulate = true, .transposed = true});
+    multiply<T>(d.a, d.mean, factor.q_mean(layer), {.transposed = true});
+    add_scaled_rows<T>(d.a, trace.a, dconditional.col_range(1, 1));
     if (factor.is_mean_field()) {
       multiply<T>(work, d.variance, factor.q_variances(), {.transposed = true});
       add_entry_products<T>(d.a, work, trace.a);
-    }
-    for (Index w = 0; w < layer.width() && !factor.is_mean_field(); ++w) {
-      scale_rows<T>(work, trace.a_root.col_range(w * m, m), d.variance.col(w));
-      multiply<T>(d.a, work, factor.q_root(layer, w), {.accumulate = true, .transposed = true, .right = Shape::upper});
+    } else {
+      add_scaled_rows<T>(d.a, trace.a_covariances, d.variance);
     }
     multiply<T>(work, d.a, factor.whitener(), {.transposed = true, .right = Shape::lower});
 
     const View<T> df = scratch_.zeros<T>(rows, trace.features.cols);
     layer.kernel.tile_backward<T>({trace.features, factor.features()}, work, {df, d.inducing_features}, gradient,
-                                  scratch_);
+                                  scratch_, trace.kept);
     layer.kernel.diagonal_backward<T>(trace.features, dconditional.col_range(0, 1), df, gradient, scratch_);
     layer.kernel.features_backward<T>(trace.input, trace.features, df, dh, gradient, scratch_);
     if (!layer.has_skip()) return;

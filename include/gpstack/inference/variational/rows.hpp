@@ -97,9 +97,8 @@ class RowsInMemory : public TrainingRows {
     batch.ids.resize(to_size(size));
     const Index per_epoch = size > 0 ? rows / size : 1;
     const std::uint64_t key = key_of(seed, step / per_epoch);
-    for (Index i = 0; i < size; ++i) {
-      batch.ids[to_size(i)] = size == rows ? i : permuted(step % per_epoch * size + i, rows, key);
-    }
+    for (Index i = 0; i < size; ++i) batch.ids[to_size(i)] = step % per_epoch * size + i;
+    if (size < rows) permute(batch.ids, rows, key);
     gather(data_.x, batch.ids, batch.data.x);
     gather(data_.y, batch.ids, batch.data.y);
     if (data_.known_noise.size() > 0) gather(data_.known_noise, batch.ids, batch.data.known_noise);

@@ -96,7 +96,7 @@ template <class U>
 double BasicVariational<U>::kl_divergence() const {
   double sum = 0;
   for (const LayerParts& layer : solved("kl_divergence").parts->layers) {
-    for (Index w = 0; w < layer.width(); ++w) sum += kl_of_output(layer, w, {});
+    for (Index w = 0; w < layer.width(); ++w) sum += kl_of_output(layer, w);
   }
   return sum;
 }
