@@ -1,11 +1,30 @@
 # shellcheck shell=bash disable=SC2154
-# Each header compiles alone, with no warning. Nothing is precompiled, since that could hide a missing include.
+# Each header compiles alone, with no warning. A header is given a precompiled one only if it includes that one anyway,
+# so no missing include is hidden.
 find_flags
+flags+=(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror)
 units=build/ci/headers
 rm -rf "$units"
 for header in include/gpstack/**/*.hpp; do
   mkdir -p "$units/${header%/*}"
   echo "#include \"${header#include/}\"" >"$units/$header.cpp"
 done
-printf '%s\0' "$units"/**/*.cpp |
-  xargs -0 -n 1 -P "$jobs" g++ "${flags[@]}" -fsyntax-only -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror
+
+# The largest come first.
+bases=(models/any_model inference/evidence/fit inference/regression/posterior inference/common/posterior
+  likelihoods/interface kernels/kernel core/types)
+for base in "${bases[@]}"; do
+  cp "$units/include/gpstack/$base.hpp.cpp" "$units/${base//\//_}.h"
+  echo "$units/${base//\//_}.h"
+done | xargs -n 1 -P "$jobs" g++ "${flags[@]}" -x c++-header
+
+for unit in "$units"/include/**/*.cpp; do
+  included=$(g++ -MM -MG -nostdinc -I include "$unit")
+  for base in "${bases[@]}"; do
+    [[ $included == *"gpstack/$base.hpp"* && $unit != *"gpstack/$base.hpp.cpp" ]] || continue
+    printf -- '-include %s ' "$units/${base//\//_}.h"
+    break
+  done
+  echo "$unit"
+done | xargs -L 1 -P "$jobs" g++ "${flags[@]}" -fsyntax-only
+rm "$units"/*.gch
