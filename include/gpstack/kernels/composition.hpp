@@ -244,16 +244,22 @@ class Product : public detail::Composition {
   void tile_backward(Pair<T> pair, View<const T> dk, PairAdjoint<T> adjoint, Gradient gradient,
                      Scratch& scratch) const {
     product_rule(
-        dk, scratch, [&](const Slice& factor, View<T> out) { factor.kernel.tile(factor.of(pair), out, scratch); },
-        [&](const Slice& factor, View<const T> pull) {
-          factor.kernel.tile_backward(factor.of(pair), pull, factor.of(adjoint), gradient, scratch);
+        dk, scratch,
+        [&](const Slice& factor, detail::KeptTile<T> kept) {
+          factor.kernel.tile(factor.of(pair), kept.values, scratch, kept);
+        },
+        [&](const Slice& factor, View<const T> pull, detail::KeptTile<T> kept) {
+          factor.kernel.tile_backward(factor.of(pair), pull, factor.of(adjoint), gradient, scratch, kept);
         });
   }
   template <Precision T>
   void diagonal_backward(View<const T> f, View<const T> dk, View<T> df, Gradient gradient, Scratch& scratch) const {
     product_rule(
-        dk, scratch, [&](const Slice& factor, View<T> out) { factor.kernel.diagonal(factor.of(f), out, scratch); },
-        [&](const Slice& factor, View<const T> pull) {
+        dk, scratch,
+        [&](const Slice& factor, detail::KeptTile<T> kept) {
+          factor.kernel.diagonal(factor.of(f), kept.values, scratch);
+        },
+        [&](const Slice& factor, View<const T> pull, detail::KeptTile<T>) {
           factor.kernel.diagonal_backward(factor.of(f), pull, factor.of(df), gradient, scratch);
         });
   }
@@ -263,10 +269,11 @@ class Product : public detail::Composition {
   template <Precision T, class Fill, class Backward>
   void product_rule(View<const T> dk, Scratch& scratch, const Fill& fill, const Backward& backward) const {
     const Index count = std::ssize(factors());
-    const View<T> all = scratch.matrix<T>(dk.rows, dk.cols * count);
+    const View<T> all = scratch.matrix<T>(dk.rows, 2 * dk.cols * count);
     const View<T> pull = scratch.matrix<T>(dk.rows, dk.cols);
     const auto values = [&](Index n) { return all.col_range(n * dk.cols, dk.cols); };
-    each([&](const Slice& factor) { fill(factor, values(factor.number)); });
+    const auto kept = [&](Index n) { return detail::KeptTile<T>{values(n), values(count + n)}; };
+    each([&](const Slice& factor) { fill(factor, kept(factor.number)); });
     each([&](const Slice& factor) {
       View<const T> so_far = dk;
       for (Index n = 0; n < count; ++n) {
@@ -274,7 +281,7 @@ class Product : public detail::Composition {
         detail::multiply_entries<T>(pull, so_far, values(n));
         so_far = pull;
       }
-      backward(factor, so_far);
+      backward(factor, so_far, kept(factor.number));
     });
   }
 };
