@@ -78,6 +78,7 @@ long allocations_of(Predictor& predictor, Index outputs) {
       predictor.predict(x.row(i).transpose().cast<float>(), prediction);
       predictor.gradient(0.5 * (x.row(i) + x.row(0)), slopes);
       predictor.gradient(x.row(i), prediction, slopes);
+      predictor.mean_gradient(x.row(i), slopes.mean);
     }
   });
 }
@@ -94,6 +95,36 @@ TEST_CASE("no call of a Predictor allocates") {
     CHECK(allocations_of(subject.predictor, outputs) == 0);
     assigned = copy;
     CHECK(allocations_of(assigned, outputs) == 0);
+  }
+}
+
+TEST_CASE("Hessians, propagation and function draws allocate only at their first call") {
+  const Matrix x = inputs(6, 5);
+  const Matrix covariance = (0.01 * units.cwiseAbs2()).asDiagonal();
+  for (Subject subject : subjects()) {
+    CAPTURE(subject.name);
+    Matrix hessian;
+    Propagated moments;
+    const auto calls = [&](Index row, double width) {
+      subject.predictor.mean_hessian(x.row(row), 0, hessian);
+      subject.predictor.propagate(x.row(row), width * covariance, moments);
+    };
+    calls(0, 0);
+    CHECK(allocations_in([&] {
+            for (Index row = 1; row < x.rows(); ++row) calls(row, static_cast<double>(row));
+          }) == 0);
+  }
+  for (AnyModel gp :
+       {AnyModel(ExactGP{Matern52{}, LinearMean{}, Gaussian{}}), AnyModel(DeepGP{RBF{}, ZeroMean{}, Gaussian{}})}) {
+    gp.fit(x, x.leftCols(2), {.steps = 2});
+    const FunctionDraw f = gp.sample_functions()[0];
+    Vector value;
+    Matrix jacobian;
+    f.gradient(x.row(0), value, jacobian);
+    CHECK(allocations_in([&] {
+            f.value(x.row(1), value);
+            f.gradient(x.row(2), jacobian);
+          }) == 0);
   }
 }
 
@@ -150,6 +181,7 @@ TEST_CASE("a failed allocation anywhere in an exact GP's calls reaches the calle
   fail_each_allocation(model, fit);
   fail_each_allocation(model, [&](auto& gp) { gp.add(x.row(9), y.row(9)); });
   fail_each_allocation(model, [&](auto& gp) { gp.remove(3); });
+  fail_each_allocation(model, [&](auto& gp) { gp.thin(5); });
   fail_each_allocation(model, [&](auto& gp) { gp.set("kernel.0.lengthscale", 2.0); });
   const Vector labels = (y.array() > y.mean()).cast<double>();
   fail_each_allocation(ExactGP{RBF{}, ZeroMean{}, Bernoulli{}}, [&](auto& gp) { gp.fit(x, labels, {.steps = 1}); });

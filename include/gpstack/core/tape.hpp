@@ -29,9 +29,11 @@ class Tape {
   }
   Node input() { return record(constant, 0.0, constant, 0.0); }
 
+  /// Adds to the adjoint of a further result, before the sweep from a later one.
+  void seed(Node result, double weight) { steps_[result].adjoint += weight; }
   /// Afterwards adjoint(n) = weight · d result / d n.
   void sweep(Node result, double weight) {
-    steps_[result].adjoint += weight;
+    seed(result, weight);
     for (Node n = result; n > constant; --n) {
       const Step& step = steps_[n];
       if (step.adjoint == 0.0) continue;  // an unused branch may hold an infinite slope

@@ -15,6 +15,7 @@ inline void write_data(const Data& data, const SectionWriter& out) {
   out.put("x", data.x);
   out.put("y", data.y);
   if (data.known_noise.size() > 0) out.put("known_noise", data.known_noise);
+  if (data.slopes.size() > 0) out.put("slopes", data.slopes);
 }
 
 inline std::shared_ptr<const Data> read_data(const SectionReader& in, bool gaps) {
@@ -22,6 +23,10 @@ inline std::shared_ptr<const Data> read_data(const SectionReader& in, bool gaps)
   in.check_shape("y", data.y, data.x.rows(), data.y.cols());
   if (in.has("known_noise")) data.known_noise = in.finite("known_noise", data.y.rows(), data.y.cols());
   data.check(0, gaps);
+  if (in.has("slopes")) {
+    data.slopes = in.any_numbers("slopes");
+    data.check_slopes();
+  }
   return std::make_shared<const Data>(std::move(data));
 }
 
@@ -55,6 +60,8 @@ inline Group::Member read_member(RegressionSpec spec, const std::shared_ptr<cons
   check_structure(spec, in);
   spec.shape_for(data->y.cols());
   if (!data->has_gaps()) spec.solver->check_size(data->rows(), 0, false, 0);
+  spec.slope_variance = {};
+  spec.has_slopes = data->slopes.size() > 0;
   begin_reading(spec, in, Scales::of(data->x), Scales::of(data->y));
   spec.adapt_to(*data, false);
   spec.head.idle = {};  // It is the file's to say.
@@ -62,7 +69,7 @@ inline Group::Member read_member(RegressionSpec spec, const std::shared_ptr<cons
   if (in.has("learned_on")) spec.learned_on = in.key("learned_on");
 
   std::unique_ptr<Solver> factorised;
-  if (in.has("factor.lower") && spec.head.likelihood->traits().gaussian && spec.correlated() == nullptr) {
+  if (in.has("factor.lower") && spec.has_row_shortcuts(*data)) {
     const SavedFactor saved = read_factor(in.enter("factor"), data->rows());
     spec.check_size(*data, false);
     // In another precision the bits differ anyway, and a fresh factor is the more accurate.

@@ -76,7 +76,7 @@ struct ArcCosine {
     visitor("lengthscale", lengthscale, role::length);
     visitor("origin", origin, {.about = Role::About::inputs, .constant = true});
   }
-  KernelTraits traits() const { return {.derivatives = static_cast<int>(order)}; }
+  KernelTraits traits() const { return {.derivatives = static_cast<int>(order), .kinked = order == 0}; }
   std::vector<detail::SettingValue> settings() { return {{orders, &order}}; }
   std::string describe() const { return detail::text("arc_cosine(order=", order, ')'); }
   void initialize(const KernelStart& start) {

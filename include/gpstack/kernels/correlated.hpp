@@ -26,6 +26,13 @@ class CorrelatedKernel {
   Index outputs() const { return std::ssize(terms) - rank_; }
   AnyKernel& shared(Index q) { return terms[to_size(q)]; }
   AnyKernel& own(Index d) { return terms[to_size(rank_ + d)]; }
+  /// The weight of a term in each output, as a column.
+  Matrix weights_of(Index term) const {
+    if (term < rank_) return copy_of(view(mixing.value()).col_range(term, 1));
+    Matrix weights = Matrix::Zero(outputs(), 1);
+    weights(term - rank_) = 1;
+    return weights;
+  }
 
   void visit(const Visitor& visitor) {
     visitor("mixing", mixing);

@@ -69,9 +69,17 @@ struct KernelStart {
 struct KernelTraits {
   /// How it is made from its `operands()`. A basic kernel has none.
   enum class Form : std::uint8_t { basic, sum, product, selection, warp, shear };
-  /// The process that a basic kernel describes along one column, if that has a state-space form and is no Matérn one.
-  /// Its parameters then have the names and meanings of the built-in kernel of that name.
-  enum class Process : std::uint8_t { other, constant, white, linear, oscillator, periodic };
+  /// Which built-in kernel a basic one is, if no Matérn one. Its parameters then have that kernel's names and meanings.
+  enum class Process : std::uint8_t {
+    other,
+    constant,
+    white,
+    linear,
+    oscillator,
+    periodic,
+    rational_quadratic,
+    spectral_mixture
+  };
   static constexpr int smooth = std::numeric_limits<int>::max();
 
   /// k(a, b) depends on a − b alone.
@@ -85,6 +93,8 @@ struct KernelTraits {
   /// The columns that a selection passes on.
   std::vector<Index> columns{};
   Process process{Process::other};
+  /// It is known to have a kink where a = b, so that nothing has a slope. A `matern_order` of 1/2 says so too.
+  bool kinked{};
 };
 
 /// Two sets of features, with a point in each row. Entry (i, j) of their tile is k(aᵢ, bⱼ).

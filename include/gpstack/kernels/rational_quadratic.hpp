@@ -44,7 +44,10 @@ struct RationalQuadratic {
     visitor("alpha", alpha, {.sign = Role::Sign::positive, .lowest = 1e-4, .highest = 1e6});
     visitor("origin", origin, role::origin);
   }
-  static KernelTraits traits() { return {.stationary = true, .derivatives = KernelTraits::smooth}; }
+  static KernelTraits traits() {
+    return {
+        .stationary = true, .derivatives = KernelTraits::smooth, .process = KernelTraits::Process::rational_quadratic};
+  }
   static std::string describe() { return "rational_quadratic"; }
   void initialize(const KernelStart& start) {
     detail::ScaledInputs::initialize(lengthscale, origin, start);

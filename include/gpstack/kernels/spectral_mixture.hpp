@@ -35,7 +35,10 @@ struct SpectralMixture {
     visitor("frequency", frequency, role::frequency);
     visitor("origin", origin, role::origin);
   }
-  static KernelTraits traits() { return {.stationary = true, .derivatives = KernelTraits::smooth}; }
+  static KernelTraits traits() {
+    return {
+        .stationary = true, .derivatives = KernelTraits::smooth, .process = KernelTraits::Process::spectral_mixture};
+  }
   std::vector<detail::SettingValue> settings() { return {{component_counts, &components}}; }
   std::string describe() const { return detail::text("spectral_mixture(components=", components, ')'); }
   void initialize(const KernelStart& start) {

@@ -9,6 +9,7 @@ namespace gpstack {
 
 /// m(x) = 0
 struct ZeroMean {
+  static constexpr bool affine = true;
   static void visit(const Visitor&) {}
   static std::string describe() { return "zero"; }
   static void initialize(const MeanStart&) {}
@@ -45,6 +46,7 @@ struct ConstantMean {
   /// One for all outputs, or one for each.
   Parameter value{};
 
+  static constexpr bool affine = true;
   void visit(const Visitor& visitor) { visitor("value", value); }
   static std::string describe() { return "constant"; }
   void initialize(const MeanStart& start) { detail::start_level(value, "mean.value", start.outputs); }
@@ -63,6 +65,7 @@ struct LinearMean {
   /// independently, and no digits are lost to an offset such as a timestamp's. Never learned.
   Parameter origin{};
 
+  static constexpr bool affine = true;
   void visit(const Visitor& visitor) {
     visitor("slope", slope, role::weight);
     visitor("intercept", intercept);

@@ -21,7 +21,8 @@ struct MeanStart {
 };
 
 /// `add` adds m(x) to f, with a row for each point and a column for each output. `add_backward` takes the adjoint of f
-/// and adds to the gradient, and to `dx` unless that is empty.
+/// and adds to the gradient, and to `dx` unless that is empty. A mean whose slopes do not depend on x may say so by
+/// `static constexpr bool affine = true`, which allows some results in closed form.
 template <class M>
 concept Mean = Visitable<M> && std::copy_constructible<M> &&
                requires(M& mean, const M& fixed, const MeanStart& start, View<const double> in, View<double> out,
@@ -40,6 +41,7 @@ struct MeanInterface {
   virtual void visit(const Visitor&) = 0;
   virtual void initialize(const MeanStart&) = 0;
   virtual std::string describe() const = 0;
+  virtual bool is_affine() const = 0;
   virtual void add(View<const double> x, View<double> f, Scratch&) const = 0;
   virtual void add_backward(View<const double> x, View<const double> df, View<double> dx, Gradient, Scratch&) const = 0;
 };
@@ -52,6 +54,9 @@ struct MeanHolder final : MeanInterface {
   void visit(const Visitor& visitor) override { mean.visit(visitor); }
   void initialize(const MeanStart& start) override { mean.initialize(start); }
   std::string describe() const override { return mean.describe(); }
+  bool is_affine() const override {
+    return requires { requires M::affine; };
+  }
   void add(View<const double> x, View<double> f, Scratch& scratch) const override {
     const Scratch::Frame frame(scratch);
     mean.add(x, f, scratch);

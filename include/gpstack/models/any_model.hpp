@@ -34,7 +34,7 @@ class AnyModel : public Model<detail::AnyLikelihood> {
   template <Dense X, Targets Y>
   FitReport fit(const X& x, const Y& y, const FitOptions& options = {}) {
     if (auto* const regression = std::get_if<detail::Regression>(&held_))
-      return regression->fit(data_of(x, y), options);
+      return regression->fit(own_rows("fit", x, y), options);
     auto* const encoded = std::get_if<detail::Encoded>(&held_);
     if (encoded == nullptr)
       return detail::fit_in_place<detail::AnyLikelihood>(as<detail::Variational>("fit(X, y)", "deep"), x, y, options);
@@ -67,6 +67,18 @@ class AnyModel : public Model<detail::AnyLikelihood> {
   void remove(Index row) {
     if (const auto* const encoded = std::get_if<detail::Encoded>(&held_)) encoded->check_numbering();
     change_rows("remove", [&](detail::Regression& held) { held.remove(row); });
+  }
+
+  /// These are for an exact model.
+  template <Dense X>
+  Marginals predict_gradient_f(const X& x, Index latent = 0) const {
+    return detail::predict_slopes(ready("predict_gradient_f"), detail::to_matrix(x), latent);
+  }
+  std::vector<Index> thin(Index budget) {
+    if (kind() != "exact") refuse("thin", "exact");
+    std::vector<Index> dropped;
+    change_rows("thin", [&](detail::Regression& held) { dropped = held.thin(budget); });
+    return dropped;
   }
 
   /// As in `LayeredModel`. A model without layers has one path, whatever is asked for.
@@ -117,7 +129,7 @@ class AnyModel : public Model<detail::AnyLikelihood> {
   template <Dense X, Targets Y>
   detail::Data own_rows(std::string_view verb, const X& x, const Y& y) const {
     const auto* const encoded = std::get_if<detail::Encoded>(&held_);
-    if (encoded == nullptr) return data_of(x, y);
+    if (encoded == nullptr) return detail::rows_for<detail::AnyLikelihood>(spec().head, x, y);
     return encoded->encoded(detail::data_for<detail::AnyLikelihood>(ready(verb).head, x, y));
   }
 

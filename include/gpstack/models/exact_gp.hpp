@@ -28,6 +28,18 @@ class ExactGP : public RegressionModel<K, L> {
   explicit ExactGP()
     requires detail::DefaultParts<K, M, L>
       : ExactGP(K{}) {}
+
+  /// The posterior of one latent's slopes, rows × inputs, in the units of the data.
+  template <Dense X>
+  Marginals predict_gradient_f(const X& x, Index latent = 0) const {
+    return detail::predict_slopes(this->ready("predict_gradient_f"), detail::to_matrix(x), latent);
+  }
+
+  /// Drops the rows that the others explain best, until at most `budget` are left, and keeps the parameters. Returns
+  /// the numbers that those rows had, in order.
+  std::vector<Index> thin(Index budget) {
+    return detail::Access::held(static_cast<RegressionModel<K, L>&>(*this)).thin(budget);
+  }
 };
 
 }  // namespace gpstack

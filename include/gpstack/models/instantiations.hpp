@@ -7,6 +7,7 @@
 #include "gpstack/likelihoods/all.hpp"
 #include "gpstack/linalg/cholesky.hpp"
 #include "gpstack/means/basic.hpp"
+#include "gpstack/predict/propagation.hpp"
 #include "gpstack/predict/scores.hpp"
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are a keyword and a type
@@ -32,18 +33,21 @@
   prefix template double profile_tile_backward(const P&, double, Pair<T>, View<const T>, PairAdjoint<T>, Scratch&, \
                                                KeptTile<T>);
 
-#define GPSTACK_INSTANTIATE_QUERIES(prefix)                                                       \
-  namespace gpstack::detail {                                                                     \
-  prefix template Prediction predict(const Posterior&, const Matrix&);                            \
-  prefix template Marginals predict_latents(const Posterior&, const Matrix&, const Query&);       \
-  prefix template Matrix log_density(const Posterior&, const Data&, const Matrix&);               \
-  prefix template Matrix cdf(const Posterior&, const Data&);                                      \
-  prefix template Matrix quantile(const Posterior&, const Matrix&, double, const Matrix&);        \
-  prefix template Interval interval(const Posterior&, const Matrix&, double, const Matrix&);      \
-  prefix template Scores evaluate(const Posterior&, const Data&, double);                         \
-  prefix template std::vector<std::vector<Matrix>> sample_layers(const Posterior&, const Matrix&, \
-                                                                 const SampleOptions&);           \
-  prefix template std::string table_of(const Spec&);                                              \
+#define GPSTACK_INSTANTIATE_QUERIES(prefix)                                                                      \
+  namespace gpstack::detail {                                                                                    \
+  prefix template Prediction predict(const Posterior&, const Matrix&);                                           \
+  prefix template Marginals predict_latents(const Posterior&, const Matrix&, const Query&);                      \
+  prefix template Matrix log_density(const Posterior&, const Data&, const Matrix&);                              \
+  prefix template Matrix cdf(const Posterior&, const Data&);                                                     \
+  prefix template Matrix quantile(const Posterior&, const Matrix&, double, const Matrix&);                       \
+  prefix template Interval interval(const Posterior&, const Matrix&, double, const Matrix&);                     \
+  prefix template Scores evaluate(const Posterior&, const Data&, double);                                        \
+  prefix template std::vector<std::vector<Matrix>> sample_layers(const Posterior&, const Matrix&,                \
+                                                                 const SampleOptions&);                          \
+  prefix template Marginals predict_slopes(const Posterior&, const Matrix&, Index);                              \
+  prefix template std::vector<std::shared_ptr<const Path>> sample_paths(const Posterior&, const SampleOptions&); \
+  prefix template class BasicPropagation<>;                                                                      \
+  prefix template std::string table_of(const Spec&);                                                             \
   }
 
 #define GPSTACK_INSTANTIATE_KERNEL(...) template std::unique_ptr<KernelInterface> erase_kernel(__VA_ARGS__);

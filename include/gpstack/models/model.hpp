@@ -11,6 +11,7 @@
 #include "gpstack/inference/common/inference.hpp"
 #include "gpstack/inference/common/parameter_access.hpp"
 #include "gpstack/likelihoods/any_likelihood.hpp"
+#include "gpstack/models/function_draw.hpp"
 #include "gpstack/predict/scores.hpp"
 
 namespace gpstack {
@@ -75,9 +76,26 @@ Data data_for(const Head& head, const X& x, const Y& y) {
   return checked_data(x, y, head.takes_gaps, head.takes_missing_inputs);
 }
 
+/// The same for the verbs that give a regression its rows, which alone may have slopes.
+template <LikelihoodOrAny L, Dense X, Targets Y>
+Data rows_for(const Head& head, const X& x, const Y& y) {
+  if constexpr (std::same_as<Y, WithGradients>) {
+    static_assert(possible_traits<L>().takes_known_noise, "gpstack: WithGradients needs the Gaussian likelihood");
+    Data rows =
+        y.known_noise.size() > 0 ? data_for<L>(head, x, Observed{y.y, y.known_noise}) : data_for<L>(head, x, y.y);
+    rows.slopes = Matrix(y.slopes);
+    rows.check_slopes();
+    return rows;
+  } else {
+    return data_for<L>(head, x, y);
+  }
+}
+
 /// A deep fit makes no copy of an X that is a `Matrix` already.
 template <LikelihoodOrAny L, class Layered, Dense X, Targets Y>
 FitReport fit_in_place(Layered& model, const X& x, const Y& y, const FitOptions& options) {
+  static_assert(std::same_as<L, AnyLikelihood> || !std::same_as<Y, WithGradients>,
+                "gpstack: WithGradients needs an ExactGP");
   check_takes<L, Y>(model.spec().head);
   const Matrix& inputs = to_matrix(x);
   const Data targets = checked_targets(inputs, y, model.spec().head.takes_gaps);
@@ -155,6 +173,14 @@ class Model {
     for (auto& layers : detail::sample_layers(ready("sample_f"), detail::to_matrix(x), options)) {
       functions.push_back(std::move(layers.back()));
     }
+    return functions;
+  }
+  /// Whole functions f, each of which can be called anywhere.
+  std::vector<FunctionDraw> sample_functions(const SampleOptions& options = {}) const {
+    const detail::Posterior& posterior = ready("sample_functions");
+    std::vector<FunctionDraw> functions;
+    for (auto& path : detail::sample_paths(posterior, options))
+      functions.emplace_back(std::move(path), posterior.head.inputs(), posterior.head.latents());
     return functions;
   }
 

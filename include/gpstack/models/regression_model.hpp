@@ -20,19 +20,19 @@ class RegressionModel : public Model<L> {
   /// Learns the parameters by maximising the log marginal likelihood, and keeps the data.
   template <Dense X, Targets Y>
   FitReport fit(const X& x, const Y& y, const FitOptions& options = {}) {
-    return held_.fit(this->data_of(x, y), options);
+    return held_.fit(detail::rows_for<L>(this->spec().head, x, y), options);
   }
 
   /// Takes the data and learns nothing. With no rows the model is its prior.
   template <Dense X, Targets Y>
   FitReport condition(const X& x, const Y& y) {
-    return held_.condition(this->data_of(x, y));
+    return held_.condition(detail::rows_for<L>(this->spec().head, x, y));
   }
 
   /// Appends rows and keeps the parameters.
   template <Dense X, Targets Y>
   void add(const X& x, const Y& y) {
-    held_.add(this->data_of(x, y));
+    held_.add(detail::rows_for<L>(this->spec().head, x, y));
   }
   /// Drops a row and keeps the parameters. Later rows move up.
   void remove(Index row) { held_.remove(row); }

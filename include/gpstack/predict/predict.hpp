@@ -74,13 +74,61 @@ Interval interval(const Posterior& posterior, const Matrix& x, double level, con
   return result;
 }
 
+inline void check_output(std::string_view verb, Index output, Index count) {
+  if (output < 0 || output >= count)
+    fail(verb, ": output ", output, " does not exist; the outputs are 0 to ", count - 1);
+}
+
+/// Throws if there is a kernel that is too rough.
+inline void check_smooth(std::string_view verb, const std::optional<std::string>& rough) {
+  if (!rough) return;
+  fail(verb, ": the kernel ", *rough, " is too rough to have that derivative; use a smoother one, such as Matern52");
+}
+
+/// The marginals of one latent's slopes, rows × inputs, pooled over the components.
+template <class = void>
+Marginals predict_slopes(const Posterior& posterior, const Matrix& x, Index latent) {
+  posterior.head.check_inputs(view(x));
+  check_output("predict_gradient_f", latent, posterior.head.latents());
+  check_smooth("predict_gradient_f", posterior.regularity().without_gradient);
+  check_result_memory(x.rows(), 2 * x.cols());
+  const SlopeMarginals write = posterior.slope_marginals(latent);
+  Marginals result{Matrix(x.rows(), x.cols()), Matrix(x.rows(), x.cols())};
+  const double operations = product_of(x.size(), posterior.operations_per_row({&posterior.draws}));
+  Workers().run(x.rows(), operations, [&](Index i, Scratch& scratch) {
+    const MarginalViews own = MarginalViews::zeros(posterior.draws.rows(), x.cols(), scratch);
+    write(view(x).row_range(i, 1), own, scratch);
+    if (!own.mean.all_finite() || !own.variance.all_finite())
+      fail<NumericalError>("the slope at row ", i, " is not finite; the kernel or the mean is undefined there");
+    for (Index d = 0; d < x.cols(); ++d)
+      pool(own.mean.col_range(d, 1), own.variance.col_range(d, 1), result.mean(i, d), result.variance(i, d));
+  });
+  return result;
+}
+
+/// Draw s depends on the seed and s alone. The draws go round the components in turn, from one that the seed picks.
+template <class = void>
+std::vector<std::shared_ptr<const Path>> sample_paths(const Posterior& posterior, const SampleOptions& options) {
+  if (options.count < 0) fail("sample_functions: count is ", options.count, "; give 0 or more");
+  if (options.frequencies < 1) fail("sample_functions: frequencies is ", options.frequencies, "; give 1 or more");
+  const Index width = posterior.head.inputs() + 3 * posterior.hidden_width() + 2 * posterior.head.latents();
+  check_memory(product_of(8, options.count, options.frequencies, width), text(options.count, " function draws"),
+               "use fewer draws or frequencies");
+  const PathMaker make = posterior.paths(options);
+  const Index components = posterior.draws.rows();
+  const Index first = Random(options.seed).below(components);
+  std::vector<std::shared_ptr<const Path>> paths(to_size(options.count));
+  Workers().run(options.count, product_of(options.count, options.frequencies, 1000), [&](Index s, Scratch&) {
+    paths[to_size(s)] = make(key_of(options.seed, s), (first + s) % components);
+  });
+  return paths;
+}
+
 template <class = void>
 Matrix latent_covariance(const Posterior& posterior, const Matrix& x, Index latent) {
   const Head& head = posterior.head;
   head.check_inputs(view(x));
-  if (latent < 0 || latent >= head.latents()) {
-    fail("covariance_f: output ", latent, " does not exist; the outputs are 0 to ", head.latents() - 1);
-  }
+  check_output("covariance_f", latent, head.latents());
   check_memory(product_of(16, x.rows(), x.rows()), text("a joint result at ", x.rows(), " points"),
                "use fewer points; predict gives each point's own variance in bounded memory");
   Matrix result = posterior.covariance(x, latent);

@@ -85,17 +85,15 @@ struct Pack<Isa, Count, std::integer_sequence<int, I...>> {
   /// products of kernel values stay clear of subnormals. x must not be so large that the result overflows.
   GPSTACK_INLINE friend Pack exp(const Pack& x) {
     constexpr T tiny = is_double ? T(1e-100) : T(1e-18);
-    constexpr T ln2_high = T(0.693145751953125);  // few enough bits that n times it is exact
-    constexpr T ln2_low = T(1.4286068203094172321e-6);
-    const Pack clamped = max(x, is_double ? T{-240} : T{-45});
-    const Pack shifted = fma(clamped, std::numbers::log2e_v<T>, rounder + bias);
-    const Pack n = shifted - (rounder + bias);
-    const Pack r = fma(n, -ln2_low, fma(n, -ln2_high, clamped));
-    const Pack two_to_n = shifted.with_bits([](auto& bits) GPSTACK_INLINE { bits <<= fraction_bits; });
-    // The even and the odd terms are summed apart, which halves the chain of products that wait for each other.
-    const Pack square = r * r;
-    const Pack rest = fma(square.template exp_series<3>(1.0 / 6), r, square.template exp_series<2>(0.5));
-    return max(fma(fma(rest, square, r) + T{1}, two_to_n, -tiny), T{0});
+    Pack two_to_n;
+    const Pack rest = x.reduced_expm1(two_to_n);
+    return max(fma(rest + T{1}, two_to_n, -tiny), T{0});
+  }
+  /// eˣ − 1, which keeps its digits near 0.
+  GPSTACK_INLINE friend Pack expm1(const Pack& x) {
+    Pack two_to_n;
+    const Pack rest = x.reduced_expm1(two_to_n);
+    return fma(rest, two_to_n, two_to_n - T{1});
   }
 
   /// For normal x > 0: x = 2ⁿ m with m within √2 of 1, and log m = 2 artanh((m − 1) / (m + 1)).
@@ -108,7 +106,8 @@ struct Pack<Isa, Count, std::integer_sequence<int, I...>> {
     return fma(biased - (rounder + bias), std::numbers::ln2_v<T>, s * (s * s).template log_series<0>());
   }
 
-  /// Writes cos πu and sin πu, for u ≥ 0. With n the whole number nearest u, they are (−1)ⁿ times those of π(u − n).
+  /// Writes cos πu and sin πu, for u ≥ −2⁴⁹, or ≥ −2²⁰ in float. With n the whole number nearest u, they are (−1)ⁿ
+  /// times those of π(u − n).
   GPSTACK_INLINE friend void cos_sin_pi(const Pack& u, Pack& cosine, Pack& sine) {
     const Pack clamped = min(u, rounder / 4);
     const Pack shifted = clamped + rounder;
@@ -138,6 +137,19 @@ struct Pack<Isa, Count, std::integer_sequence<int, I...>> {
     Pack result = *this;
     (Isa::change_bits(result.registers[I], change), ...);
     return result;
+  }
+  /// Writes 2ⁿ and returns eʳ − 1, where this is n ln 2 + r.
+  GPSTACK_INLINE Pack reduced_expm1(Pack& two_to_n) const {
+    constexpr T ln2_high = T(0.693145751953125);  // few enough bits that n times it is exact
+    constexpr T ln2_low = T(1.4286068203094172321e-6);
+    const Pack clamped = max(*this, is_double ? T{-240} : T{-45});
+    const Pack shifted = fma(clamped, std::numbers::log2e_v<T>, rounder + bias);
+    const Pack n = shifted - (rounder + bias);
+    const Pack r = fma(n, -ln2_low, fma(n, -ln2_high, clamped));
+    two_to_n = shifted.with_bits([](auto& bits) GPSTACK_INLINE { bits <<= fraction_bits; });
+    // The even and the odd terms are summed apart, which halves the chain of products that wait for each other.
+    const Pack square = r * r;
+    return fma(fma(square.template exp_series<3>(1.0 / 6), r, square.template exp_series<2>(0.5)), square, r);
   }
   /// Σ uᵏ / (2k + K)! by Horner's rule.
   template <int K>

@@ -59,7 +59,7 @@ class BlendedPosterior final : public Posterior {
   void differentiate(View<const double> x, const Query& query, Scratch& scratch, UseMarginals use) const override {
     const Scratch::Frame frame(scratch);
     const MarginalViews all = MarginalViews::zeros(draws.rows(), head.latents(), scratch);
-    marginals(x, query, all, scratch);
+    if (!query.mean_slopes_only) marginals(x, query, all, scratch);
     use(all, [&](MarginalViews adjoint, View<double> dx) {
       each([&](const Posterior& member, Index first, Index c) {
         const Scratch::Frame inner(scratch);
@@ -72,7 +72,7 @@ class BlendedPosterior final : public Posterior {
         bool is_reached = false;
         for (Index l = 0; l < latents; ++l) is_reached = is_reached || own.mean(0, l) != 0 || own.variance(0, l) != 0;
         if (!is_reached) return;
-        member.differentiate(x, {&member.draws}, scratch,
+        member.differentiate(x, {&member.draws, {}, query.mean_slopes_only}, scratch,
                              [&](MarginalViews, Pullback pull_back) { pull_back(own, dx); });
       });
     });
@@ -109,6 +109,53 @@ class BlendedPosterior final : public Posterior {
     return mixture_covariance(std::move(sum), std::move(means));
   }
 
+  void add_cross_covariances(View<const double> x, double weight, View<double> sum, Scratch& scratch) const override {
+    each([&](const Posterior& member, Index, Index) {
+      member.add_cross_covariances(x, weight / static_cast<double>(draws.rows()), sum, scratch);
+    });
+  }
+
+  PathMaker paths(const SampleOptions& options) const override {
+    std::vector<PathMaker> makers;
+    each([&](const Posterior& member, Index, Index) { makers.push_back(member.paths(options)); });
+    return [this, makers = std::move(makers)](std::uint64_t key, Index c) {
+      const auto all = std::make_shared<SideBySide>();
+      for (Index g = 0; g < std::ssize(members_); ++g)
+        all->paths.push_back(makers[to_size(g * draws.rows() + c)](key_of(key, g), 0));
+      return all->paths.size() == 1 ? all->paths.front() : all;
+    };
+  }
+
+  SlopeMarginals slope_marginals(Index latent) const override {
+    const Index own = members_.size() > 1 ? 0 : latent;
+    std::vector<SlopeMarginals> parts;
+    for (const auto& member : members_[to_size(latent - own)]) parts.push_back(member->slope_marginals(own));
+    return [parts = std::move(parts)](View<const double> x, MarginalViews out, Scratch& scratch) {
+      for (Index c = 0; c < out.mean.rows; ++c)
+        parts[to_size(c)](x, {out.mean.row_range(c, 1), out.variance.row_range(c, 1)}, scratch);
+    };
+  }
+
+  Regularity regularity() const override {
+    Regularity all;
+    each([&](const Posterior& member, Index, Index) { all.add(member.regularity()); });
+    return all;
+  }
+
+  std::vector<Expansion> expansions() const override {
+    std::vector<Expansion> all;
+    bool complete = true;
+    each([&](const Posterior& member, Index first, Index c) {
+      std::vector<Expansion> own = member.expansions();
+      complete = complete && !own.empty();
+      if (!complete) return all.clear();
+      all.push_back(std::move(own.front()));
+      all.back().component = c;
+      all.back().first_latent = first;
+    });
+    return all;
+  }
+
   Index block_rows(const Query&) const override { return front().block_rows({&front().draws}); }
   double operations_per_row(const Query&) const override {
     return product_of(front().operations_per_row({&front().draws}), members_.size(), draws.rows());
@@ -116,6 +163,15 @@ class BlendedPosterior final : public Posterior {
   Matrix typical_input() const override { return front().typical_input(); }
 
  private:
+  /// The draws of separate outputs.
+  struct SideBySide final : Path {
+    void evaluate(View<const double> x, View<double> value, View<double> jacobian, Scratch& scratch) const override {
+      for (Index l = 0; l < value.cols; ++l)
+        paths[to_size(l)]->evaluate(x, value.col_range(l, 1), jacobian ? jacobian.row_range(l, 1) : jacobian, scratch);
+    }
+    std::vector<std::shared_ptr<const Path>> paths;
+  };
+
   static std::shared_ptr<const Head> head_for(const Head& like, const Members& members) {
     std::vector<std::vector<const LikelihoodInterface*>> likelihoods(members.size());
     for (std::size_t g = 0; g < members.size(); ++g) {

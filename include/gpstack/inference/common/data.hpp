@@ -23,9 +23,25 @@ struct Observed {
   Matrix known_noise;
 };
 
-/// A vector, a matrix with a column for each target, or `Observed`.
+/// Targets with their observed slopes, for an `ExactGP` under `Gaussian` noise. The slopes are rows × inputs, in the
+/// units of the data, with NaN where one is not known. Those of several separate outputs stand side by side.
+struct WithGradients {
+  template <Dense Y, Dense G>
+  WithGradients(const Y& targets, const G& gradients)
+      : y(detail::to_matrix(targets)), slopes(detail::to_matrix(gradients)) {}
+  template <Dense G>
+  WithGradients(const Observed& targets, const G& gradients)
+      : y(targets.y), slopes(detail::to_matrix(gradients)), known_noise(targets.known_noise) {}
+
+  Matrix y;
+  Matrix slopes;
+  /// Of y, or empty.
+  Matrix known_noise;
+};
+
+/// A vector, a matrix with a column for each target, `Observed` or `WithGradients`.
 template <class Y>
-concept Targets = Dense<Y> || std::same_as<Y, Observed>;
+concept Targets = Dense<Y> || std::same_as<Y, Observed> || std::same_as<Y, WithGradients>;
 
 namespace detail {
 
@@ -109,16 +125,25 @@ struct Data {
   Matrix y{};
   /// The shape of y, or empty.
   Matrix known_noise{};
+  /// As in `WithGradients`, or empty.
+  Matrix slopes{};
 
   Index rows() const { return y.rows(); }
   double noise_at(Index row, Index col) const { return known_noise.size() > 0 ? known_noise(row, col) : 0; }
   operator RowsView() const { return {x, y, known_noise}; }
-  std::uint64_t key() const { return RowsView(*this).key(); }
-  Data subset(const std::vector<Index>& chosen) const { return RowsView(*this).subset(chosen); }
+  std::uint64_t key() const {
+    return slopes.size() > 0 ? key_of(RowsView(*this).key(), fingerprint(slopes)) : RowsView(*this).key();
+  }
+  Data subset(const std::vector<Index>& chosen) const {
+    Data some = RowsView(*this).subset(chosen);
+    if (slopes.size() > 0) some.slopes = rows_of(slopes, chosen);
+    return some;
+  }
+  Index slope_count() const { return observed_count(entries(slopes)); }
   /// The first `most` rows, or all if there are fewer.
   Data first_rows(Index most) const {
     const auto top = [most](const Matrix& all) { return copy_of(view(all).row_range(0, std::min(most, all.rows()))); };
-    return {top(x), top(y), top(known_noise)};
+    return {top(x), top(y), top(known_noise), top(slopes)};
   }
 
   /// The rows at which one target column was measured, with that column alone.
@@ -128,7 +153,9 @@ struct Data {
       if (!std::isnan(y(i, column))) chosen.push_back(i);
     }
     const auto part = [&](const Matrix& all) { return rows_of(copy_of(view(all).col_range(column, 1)), chosen); };
-    return {rows_of(x, chosen), part(y), known_noise.size() > 0 ? part(known_noise) : Matrix()};
+    Data own{rows_of(x, chosen), part(y), known_noise.size() > 0 ? part(known_noise) : Matrix()};
+    if (slopes.size() > 0) own.slopes = rows_of(copy_of(view(slopes).col_range(column * x.cols(), x.cols())), chosen);
+    return own;
   }
   bool has_gaps() const { return !view(y).all_finite(); }
   void check_each_column_is_observed() const {
@@ -139,6 +166,18 @@ struct Data {
   }
 
   void check(Index first_row = 0, bool gaps = false) const { RowsView(*this).check(first_row, gaps); }
+  void check_slopes() const {
+    if (slopes.rows() != rows() || slopes.cols() != x.cols() * y.cols()) {
+      fail("the slopes are ", slopes.rows(), " x ", slopes.cols(), "; give ", rows(), " x ", x.cols() * y.cols(),
+           ", a row for each point and a column for each input", y.cols() > 1 ? ", target after target" : "",
+           ", with NaN where a slope is not known");
+    }
+    check_finite(view(slopes), "the matrix of slopes", true);
+    for (Index i = 0; i < slopes.size(); ++i) {
+      if (std::isnan(slopes(i)) || !std::isnan(y(i % rows(), i / rows() / x.cols()))) continue;
+      fail("row ", i % rows(), " has a slope in column ", i / rows(), ", but no value of y; give the value too");
+    }
+  }
 };
 
 inline Data RowsView::subset(const std::vector<Index>& chosen) const {
@@ -149,7 +188,9 @@ inline Data RowsView::subset(const std::vector<Index>& chosen) const {
 template <Targets Y>
 Data checked_targets(const Matrix& x, const Y& targets, bool gaps, bool missing_inputs = false) {
   Data data;
-  if constexpr (std::same_as<Y, Observed>) {
+  if constexpr (std::same_as<Y, WithGradients>) {
+    fail("WithGradients is for an ExactGP's fit, condition and add; here, give y alone");
+  } else if constexpr (std::same_as<Y, Observed>) {
     const auto& [y, noise] = targets;
     if (noise.rows() != y.rows() || noise.cols() != y.cols()) {
       fail("the known noise is ", noise.rows(), " x ", noise.cols(), ", but y is ", y.rows(), " x ", y.cols(),

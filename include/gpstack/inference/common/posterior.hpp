@@ -1,6 +1,7 @@
 // What a model knows of its functions once it has data.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -8,6 +9,7 @@
 
 #include "gpstack/core/function_ref.hpp"
 #include "gpstack/core/random.hpp"
+#include "gpstack/inference/common/regularity.hpp"
 #include "gpstack/inference/common/results.hpp"
 #include "gpstack/inference/common/spec.hpp"
 #include "gpstack/kernels/any_kernel.hpp"
@@ -20,6 +22,8 @@ struct Query {
   const Matrix* draws{};
   /// If set, only this term of the last kernel's sum is wanted.
   std::optional<Index> term{};
+  /// `differentiate` will pull back adjoints of the means alone, and the marginals that it passes on may be zeros.
+  bool mean_slopes_only{};
 
   Index components() const { return draws->rows(); }
 };
@@ -61,6 +65,32 @@ using Pullback = FunctionRef<void(MarginalViews adjoint, View<double> dx)>;
 /// times. Both live in scratch memory, so it must keep neither.
 using UseMarginals = FunctionRef<void(MarginalViews, Pullback)>;
 
+/// One draw of the latent functions f. It never changes, and keeps alive all that it needs.
+class Path {
+ public:
+  virtual ~Path() = default;
+  /// Writes the values at one row x, and the Jacobian, latents × inputs, unless that is empty.
+  virtual void evaluate(View<const double> x, View<double> value, View<double> jacobian, Scratch& scratch) const = 0;
+};
+/// Makes the draw of a key from one component of a posterior, which must outlive it.
+using PathMaker = std::function<std::shared_ptr<const Path>(std::uint64_t key, Index component)>;
+
+/// Writes the marginals of one latent's slopes at one row x, each components × inputs. The posterior must outlive it.
+using SlopeMarginals = std::function<void(View<const double> x, MarginalViews out, Scratch&)>;
+
+/// Some latents of one component, written out. With k = k(Z, x), their g has the mean kᵀ weights and the variance
+/// k(x, x) − kᵀ B k, and they are independent. It refers to its posterior.
+struct Expansion {
+  const Spec* spec{};
+  NormalForm form{};
+  View<const double> centres{};
+  Matrix weights{};
+  /// Computes B, in O(n³): one for all columns of the weights, or one for each.
+  std::function<std::vector<Matrix>()> explained{};
+  Index component{};
+  Index first_latent{};
+};
+
 /// The posterior of g, the zero-mean GP that the head turns into latent functions. It never changes and keeps no cache,
 /// so models, their copies and `Predictor`s share one across threads.
 class Posterior {
@@ -84,6 +114,16 @@ class Posterior {
   virtual std::vector<std::vector<Matrix>> sample(const Matrix& x, const SampleOptions& options) const = 0;
   /// Returns the covariance of one of the g between all rows of x.
   virtual Matrix covariance(const Matrix& x, Index latent) const = 0;
+  /// Adds `weight` times the covariances between different latents f at one row x, averaged over the components.
+  virtual void add_cross_covariances(View<const double>, double /*weight*/, View<double> /*sum*/, Scratch&) const {}
+  /// Throws if a kernel has no known spectrum.
+  virtual PathMaker paths(const SampleOptions& options) const = 0;
+  virtual SlopeMarginals slope_marginals(Index /*latent*/) const {
+    fail("predict_gradient_f needs an exact GP; for another model use Predictor::mean_gradient or sample_functions");
+  }
+  virtual Regularity regularity() const = 0;
+  /// Returns expansions that cover every latent of every component, or none.
+  virtual std::vector<Expansion> expansions() const { return {}; }
 
   /// Returns how many rows `marginals` should be given at once.
   virtual Index block_rows(const Query& query) const = 0;

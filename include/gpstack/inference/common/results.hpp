@@ -46,6 +46,9 @@ struct SampleOptions {
   std::uint64_t seed{};
   /// Draws from the prior, with the current parameters.
   bool prior{};
+  /// For `sample_functions`: the random waves that stand for each term of the kernel. Any number gives the right mean
+  /// and covariance. More make a draw closer to Gaussian, and slower.
+  Index frequencies{1024};
 };
 
 }  // namespace gpstack

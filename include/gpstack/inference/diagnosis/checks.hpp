@@ -207,7 +207,7 @@ struct ErrorSize {
 inline void check_enough_rows(const Head& head, const Data& data, Index parameters,
                               const std::optional<ErrorSize>& left_out, FitReport& report) {
   const Index rows = data.rows();
-  const Index values = observed_count(entries(data.y));
+  const Index values = observed_count(entries(data.y)) + data.slope_count();
   const ErrorSize error = left_out.value_or(ErrorSize{});
   const bool noiseless = std::sqrt(learned_noise_share(head, data)) < 0.1 * error.typical;
   const bool very_few = values <= 2 * parameters && (!left_out || rows < 3 || error.root_mean_square > 0.01);

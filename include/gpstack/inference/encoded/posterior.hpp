@@ -11,6 +11,27 @@
 
 namespace gpstack::detail {
 
+/// The features of one row that must have slopes.
+inline View<double> encoded_point(const Encoding& encoding, View<const double> x, std::string_view taker,
+                                  Scratch& scratch) {
+  const View<double> z = scratch.matrix<double>(1, encoding.features());
+  encoding.encode(x, z);
+  if (!z.all_finite()) fail(taker, ": x has a missing cell or a new category, and so no slopes; fill it in");
+  return z;
+}
+
+/// The chain rule: adds derivatives by the features at one row x to those by the table's columns. A category has none.
+/// Variances of derivatives take the power 2.
+inline void add_table_slopes(const Encoding& encoding, View<const double> x, View<const double> dz, View<double> dx,
+                             int power = 1) {
+  for (Index j = 0, first = 0; const ColumnCode& column : encoding.columns) {
+    for (Index i = 0; i < dx.rows && !column.is_category(); ++i)
+      dx(i, j) += dz(i, first) * std::pow(column.slope(x(0, j)), power);
+    first += column.width();
+    ++j;
+  }
+}
+
 /// Its g are the latent functions f of the inner posterior, so its head adds nothing but the likelihood.
 ///
 /// A row with unknown cells is predicted at their conditional mean, and the variance of the mean of f over the donors
@@ -42,12 +63,9 @@ class EncodedPosterior final : public Posterior {
     }
   }
 
-  /// A category has no slope.
   void differentiate(View<const double> x, const Query& query, Scratch& scratch, UseMarginals use) const override {
     const Scratch::Frame frame(scratch);
-    const View<double> z = scratch.matrix<double>(1, encoding_->features());
-    encoding_->encode(x, z);
-    if (!z.all_finite()) fail("Predictor: x has a missing cell or a new category, and so no slopes; fill it in");
+    const View<double> z = encoded_point(*encoding_, x, "Predictor", scratch);
     inner_->differentiate(z, query, scratch, [&](MarginalViews marginals, Pullback pull_back) {
       inner_->head.to_latents(z, marginals, scratch);
       use(marginals, [&](MarginalViews adjoint, View<double> dx) {
@@ -56,11 +74,7 @@ class EncodedPosterior final : public Posterior {
         inner_->head.to_latents_backward(z, adjoint, dz, {scratch.array<double>(spec->shared_gradient_size).data()},
                                          scratch);
         pull_back(adjoint, dz);
-        for (Index j = 0, first = 0; const ColumnCode& column : encoding_->columns) {
-          if (!column.is_category()) dx(0, j) += dz(0, first) * column.slope(x(0, j));
-          first += column.width();
-          ++j;
-        }
+        add_table_slopes(*encoding_, x, dz, dx);
       });
     });
   }
@@ -89,6 +103,35 @@ class EncodedPosterior final : public Posterior {
     return result;
   }
 
+  PathMaker paths(const SampleOptions& options) const override {
+    return [this, inner = inner_->paths(options)](std::uint64_t key, Index component) {
+      return std::make_shared<EncodedPath>(encoding_, inner(key, component));
+    };
+  }
+
+  SlopeMarginals slope_marginals(Index latent) const override {
+    return [this, inner = inner_->slope_marginals(latent)](View<const double> x, MarginalViews out, Scratch& scratch) {
+      const View<double> z = encoded_point(*encoding_, x, "predict_gradient_f", scratch);
+      const MarginalViews by_features = MarginalViews::zeros(out.mean.rows, z.cols, scratch);
+      inner(z, by_features, scratch);
+      out.mean.fill(0);
+      out.variance.fill(0);
+      add_table_slopes(*encoding_, x, by_features.mean, out.mean);
+      add_table_slopes(*encoding_, x, by_features.variance, out.variance, 2);
+    };
+  }
+
+  /// A column's step is that of its feature where the code is steepest.
+  Regularity regularity() const override {
+    Regularity all = inner_->regularity();
+    const Vector inner = std::exchange(all.steps, Vector(encoding_->inputs()));
+    for (Index j = 0; const ColumnCode& column : encoding_->columns) {
+      all.steps(j) = column.is_category() ? 0 : inner(encoding_->first_feature(j)) / column.slope(column.origin);
+      ++j;
+    }
+    return all;
+  }
+
   Index block_rows(const Query& query) const override { return inner_->block_rows(query); }
   double operations_per_row(const Query& query) const override { return inner_->operations_per_row(query); }
   Matrix typical_input() const override {
@@ -115,6 +158,23 @@ class EncodedPosterior final : public Posterior {
   }
 
  private:
+  struct EncodedPath final : Path {
+    EncodedPath(std::shared_ptr<const Encoding> by, std::shared_ptr<const Path> of)
+        : encoding(std::move(by)), inner(std::move(of)) {}
+
+    void evaluate(View<const double> x, View<double> value, View<double> jacobian, Scratch& scratch) const override {
+      const Scratch::Frame frame(scratch);
+      const View<double> z = encoded_point(*encoding, x, "FunctionDraw", scratch);
+      const View<double> by_features = jacobian ? scratch.matrix<double>(value.cols, z.cols) : jacobian;
+      inner->evaluate(z, value, by_features, scratch);
+      jacobian.fill(0);
+      add_table_slopes(*encoding, x, by_features, jacobian);
+    }
+
+    std::shared_ptr<const Encoding> encoding;
+    std::shared_ptr<const Path> inner;
+  };
+
   static std::shared_ptr<const Head> head_for(const Head& inner, Index inputs) {
     auto own = std::make_shared<Head>(
         Head{erase_mean(ZeroMean{}), inner.likelihood, 1.0, {}, inner.target_scales, inner.layout, inner.takes_gaps});

@@ -28,7 +28,8 @@ struct AddedRows {
   std::shared_ptr<const AddedRows> earlier;
 };
 
-/// The first rows, and then those of the list. Rows that have no known noise get 0 where others have one.
+/// The first rows, and then those of the list. Rows that have no known noise get 0 where others have one, and
+/// those with no slopes get NaN.
 inline Data joined_rows(const Data& first, const AddedRows& last) {
   std::vector<const Data*> pieces;
   for (const AddedRows* added = &last; added != nullptr; added = added->earlier.get())
@@ -40,9 +41,11 @@ inline Data joined_rows(const Data& first, const AddedRows& last) {
     end -= piece->rows();
     view(all.x).row_range(end, piece->rows()).assign(view(piece->x));
     view(all.y).row_range(end, piece->rows()).assign(view(piece->y));
-    if (piece->known_noise.size() == 0) continue;
-    if (all.known_noise.size() == 0) all.known_noise = Matrix::Zero(all.y.rows(), all.y.cols());
-    view(all.known_noise).row_range(end, piece->rows()).assign(view(piece->known_noise));
+    for (const auto& [part, absent] : {std::pair{&Data::known_noise, 0.0}, std::pair{&Data::slopes, std::nan("")}}) {
+      if ((piece->*part).size() == 0) continue;
+      if ((all.*part).size() == 0) all.*part = Matrix::Constant(all.rows(), (piece->*part).cols(), absent);
+      view(all.*part).row_range(end, piece->rows()).assign(view(piece->*part));
+    }
   }
   return all;
 }
@@ -59,10 +62,9 @@ inline bool continue_over(Group::Member& member, const std::shared_ptr<const Dat
   spec.check_columns(*rows);
   Scratch scratch;
   Solution next{.observations = {spec, *rows}};
-  next.evidence =
-      member->solution.evidence + gaussian_residuals(spec.head, *rows, next.observations, next.weights, scratch);
-  next.solver = member->solution.solver->continued(rows->x, noise_of_rows(spec.head, *rows, next.observations),
-                                                   next.weights, next.quadratic_form);
+  next.evidence = member->solution.evidence + gaussian_residuals(spec, *rows, next.observations, next.weights, scratch);
+  next.solver = member->solution.solver->continued(rows->x, noise_of_rows(spec, *rows, next.observations), next.weights,
+                                                   next.quadratic_form);
   if (!next.solver) return false;
   add_gaussian_density(next);
   member = std::make_shared<RegressionPosterior>(member->parts, rows, std::move(next));
@@ -97,6 +99,11 @@ class ContinuedPosterior final : public Posterior {
     return at(view(x))->sample(x, options);
   }
   Matrix covariance(const Matrix& x, Index latent) const override { return at(view(x))->covariance(x, latent); }
+  PathMaker paths(const SampleOptions& options) const override {
+    const Pointer whole = whole_();
+    return [whole, maker = whole->paths(options)](std::uint64_t key, Index component) { return maker(key, component); };
+  }
+  Regularity regularity() const override { return recent_->regularity(); }
 
   /// Each block that reaches into the past costs a pass, so there are few.
   Index block_rows(const Query& query) const override { return 256 * recent_->block_rows(query); }

@@ -59,12 +59,17 @@ inline Marginals latents_left_out(const RegressionPosterior& posterior) {
   const Observations& seen = solution.observations;
   const bool laplace = posterior.parts->uses_laplace();
   Workers workers;
-  Matrix residuals = laplace ? Matrix(seen.rows, 0) : Matrix(solution.sites.residuals);
-  if (head.likelihood->traits().has_gaussian_noise())
-    gaussian_residuals(head, data, seen, residuals, workers.scratch());
-  const std::unique_ptr<InverseCovariance> inverse = solution.solver->inverse();
-  inverse->update(workers);
-  const Marginals g = inverse->left_out(residuals, noise_in(head, data, solution), workers);
+  const Matrix residuals =
+      laplace ? Matrix(seen.rows, 0) : solved_residuals(*posterior.parts, data, solution, workers.scratch());
+  const Vector noise = noise_in(*posterior.parts, data, solution);
+  Marginals g;
+  if (solution.with_slopes) {
+    g = rows_left_out(*solution.solver, seen, residuals, solution.weights, noise, data.rows(), workers);
+  } else {
+    const std::unique_ptr<InverseCovariance> inverse = solution.solver->inverse();
+    inverse->update(workers);
+    g = inverse->left_out(residuals, noise, workers);
+  }
   // A value that was not measured keeps the prior's mean.
   Marginals f{prior_mean(head, data, workers.scratch()), Matrix::Zero(data.rows(), data.y.cols())};
   seen.each([&](Index e, Index at, Index column) {

@@ -71,7 +71,7 @@ inline Group on_other_rows(Group group, const std::shared_ptr<const Data>& rows,
   const RegressionSpec& spec = *group.mode->parts;
   spec.check_columns(*rows);
   spec.check_size(*rows, true, 2 * std::ssize(group.samples));
-  const bool has_shortcut = spec.head.likelihood->traits().gaussian && spec.correlated() == nullptr;
+  const bool has_shortcut = spec.has_row_shortcuts(*rows) && spec.has_row_shortcuts(*group.mode->data);
   const auto move = [&](Group::Member& member) {
     RegressionSpec own = *member->parts;
     own.follow_rows(*rows);

@@ -20,6 +20,12 @@ struct Group {
   Member mode{};
   /// At each draw of them. If there are any, predictions are their equal mixture.
   std::vector<Member> samples{};
+  /// What `thin` keeps for its next call: the diagonal of the mode's C⁻¹ before the latest rows were added, and how
+  /// many changes it has been through. It is empty until the first.
+  struct InverseDiagonal {
+    Vector values{};
+    Index changes{};
+  } inverse_diagonal{};
 };
 
 struct AddedRows;
@@ -55,6 +61,7 @@ class BasicRegression final : public Inference {
   FitReport condition(Data rows);
   void add(Data added);
   void remove(Index row);
+  std::vector<Index> thin(Index budget);
   ObjectiveValue objective() const;
   Prediction leave_one_out() const;
 
@@ -67,6 +74,8 @@ class BasicRegression final : public Inference {
                                                        const std::vector<Group>& groups);
   /// The model on these rows, which begin with those that its groups hold unless it has been continued.
   BasicRegression extended_to(const std::shared_ptr<const Data>& all) const;
+  /// The model without these rows, which are in order.
+  BasicRegression without(const std::vector<Index>& dropped) const;
   /// Takes the last of the added rows in constant time, or returns false.
   bool continue_with(const std::shared_ptr<const AddedRows>& added);
 

@@ -116,14 +116,18 @@ inline void search_for_start(const std::shared_ptr<Problem>& problem, std::optio
   const SearchSpace space(parameters, problem->data->x.cols());
   if (fit_steps == 0 || space.is_empty() || problem->data->rows() < 4) return;
   const bool gaussian = problem->spec.head.likelihood->traits().gaussian;
-  const auto searched = thinned(problem, searched_rows);
+  const auto searched = with_few_slopes(thinned(problem, searched_rows), 128);
   Vector start =
       gaussian ? start_despite_strays(searched, space, fit_steps) : start_by_surrogate(searched, space, fit_steps);
   const std::optional<Index> time = problem->spec.solver->time_column(problem->spec.kernel);
   if (time && gaussian && std::ranges::any_of(space.components, &Component::is_free_resonance))
     start = ResonanceSearch(latest(problem, *time, most_spectral_steps), *time, space, climb_steps(fit_steps))
                 .improve(start);
-  Coordinates(parameters).set(start);
+  // A few slopes may hide their noise, and a climb cannot come back from a noise so small that it no longer matters.
+  const Coordinates coordinates(parameters);
+  for (const Index i : searched == problem ? std::vector<Index>{} : space.slope_noises)
+    start(i) = std::min(std::max(start(i), std::log(1e-4)), coordinates[i].upper);
+  coordinates.set(start);
 }
 
 }  // namespace gpstack::detail

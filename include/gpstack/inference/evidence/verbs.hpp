@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -10,6 +11,7 @@
 #include "gpstack/inference/evidence/appended.hpp"
 #include "gpstack/inference/evidence/groups.hpp"
 #include "gpstack/inference/evidence/sampling.hpp"
+#include "gpstack/inference/evidence/thinning.hpp"
 
 namespace gpstack::detail {
 
@@ -64,7 +66,7 @@ inline Group::Member solved_for(Use use, RegressionSpec spec, std::shared_ptr<co
   Solution solution{.solver = std::move(factorised), .observations = {spec, *data}};
   Workers workers;
   if (solution.solver) {
-    solve_gaussian(spec.head, *data, solution, workers);
+    solve_gaussian(spec, *data, solution, workers);
   } else {
     solve(spec, *data, solution, workers, use);
   }
@@ -222,33 +224,77 @@ BasicRegression<U> BasicRegression<U>::extended_to(const std::shared_ptr<const D
     if (!added_ && part->rows() == group.mode->data->rows()) continue;
     group = on_other_rows(group, part, [&](const RegressionPosterior& old) {
       return old.solution.solver->with_rows(old.parts->kernel, part->x,
-                                            noise_of_rows(old.head, *part, {*old.parts, *part}));
+                                            noise_of_rows(*old.parts, *part, {*old.parts, *part}));
     });
   }
   return {*spec_, all, std::move(groups)};
 }
 
+/// Removing a row from a factor costs O(n²), so for several a fresh factor is made.
 template <class U>
-void BasicRegression<U>::remove(Index row) {
-  const std::shared_ptr<const Data> before = data("remove");
-  const Data& all = *before;
-  if (row < 0 || row >= all.rows()) fail("remove: row ", row, " does not exist; the model has ", all.rows(), " rows");
-  const auto without = [row](const Matrix& whole) {
-    if (whole.size() == 0) return whole;
-    return stacked(copy_of(view(whole).row_range(0, row)),
-                   copy_of(view(whole).row_range(row + 1, whole.rows() - row - 1)));
-  };
-  const auto rows = std::make_shared<const Data>(Data{without(all.x), without(all.y), without(all.known_noise)});
+BasicRegression<U> BasicRegression<U>::without(const std::vector<Index>& dropped) const {
+  const std::shared_ptr<const Data> all = data("remove");
+  const auto is_dropped = [&](Index row) { return std::binary_search(dropped.begin(), dropped.end(), row); };
+  std::vector<Index> kept(to_size(all->rows()));
+  std::iota(kept.begin(), kept.end(), 0);
+  std::erase_if(kept, is_dropped);
+  const auto rows = std::make_shared<const Data>(all->subset(kept));
   std::vector<Group> groups = groups_;
   for (Index g = 0; const auto& part : split_rows(*spec_, rows)) {
-    const Index own_row = observed_count(view(all.y).block(0, g, row, 1));
+    const std::vector<Index> own = rows_of_group(*spec_, *all, g);
     Group& group = groups[to_size(g++)];
     if (!added_ && part->rows() == group.mode->data->rows()) continue;
-    group = on_other_rows(group, part, [&](const RegressionPosterior& old) {
-      return old.solution.solver->without_row(old.parts->kernel, part->x, own_row);
+    group = on_other_rows(group, part, [&](const RegressionPosterior& old) -> std::unique_ptr<Solver> {
+      if (std::ssize(own) != part->rows() + 1) return {};
+      return old.solution.solver->without_row(old.parts->kernel, part->x,
+                                              std::ranges::find_if(own, is_dropped) - own.begin());
     });
+    group.inverse_diagonal = {};
   }
-  *this = {*spec_, rows, std::move(groups)};
+  return {*spec_, rows, std::move(groups)};
+}
+
+template <class U>
+void BasicRegression<U>::remove(Index row) {
+  ready("remove");
+  if (row < 0 || row >= rows()) fail("remove: row ", row, " does not exist; the model has ", rows(), " rows");
+  *this = without({row});
+}
+
+/// A few rows leave one at a time, by updates of the factor. Of many, a quarter leave before each fresh factor. Either
+/// way a row costs O(n²).
+template <class U>
+std::vector<Index> BasicRegression<U>::thin(Index budget) {
+  ready("thin");
+  if (!spec_->solver->is_dense())
+    fail("thin: ", spec_->solver->title(), " needs no budget of rows; use remove, or an ExactGP");
+  if (budget < 0) fail("thin: the budget is ", budget, "; give 0 or more rows");
+  std::vector<Index> numbers(to_size(rows()));
+  std::iota(numbers.begin(), numbers.end(), 0);
+  std::vector<Index> dropped;
+  BasicRegression next = *this;
+  while (next.rows() > budget) {
+    const Index excess = next.rows() - budget;
+    const bool by_updates =
+        next.groups_.front().mode->parts->has_row_shortcuts(*next.data_) && 50 * excess < next.rows();
+    const Index count = by_updates ? 1 : std::min(excess, divide_up(next.rows(), 4));
+    std::vector<RowInformation> information;
+    information.reserve(next.groups_.size());
+    for (Index g = 0; const Group& group : next.groups_)
+      information.emplace_back(group, rows_of_group(*spec_, *next.data_, g++), count);
+    const std::vector<Index> chosen = least_informative(information, next.rows(), count);
+    BasicRegression thinner = next.without(chosen);
+    for (std::size_t g = 0; g < information.size(); ++g)
+      thinner.groups_[g].inverse_diagonal = information[g].remainder();
+    for (auto row = chosen.rbegin(); row != chosen.rend(); ++row) {
+      dropped.push_back(numbers[to_size(*row)]);
+      numbers.erase(numbers.begin() + *row);
+    }
+    next = std::move(thinner);
+  }
+  std::sort(dropped.begin(), dropped.end());
+  *this = std::move(next);
+  return dropped;
 }
 
 template <class U>

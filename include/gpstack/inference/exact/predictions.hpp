@@ -8,6 +8,7 @@
 
 #include "gpstack/core/limits.hpp"
 #include "gpstack/inference/common/draws.hpp"
+#include "gpstack/inference/common/path.hpp"
 #include "gpstack/inference/regression/slopes.hpp"
 #include "gpstack/inference/regression/solver.hpp"
 
@@ -57,9 +58,46 @@ class CholeskyPredictions : public Solver {
     differentiate_prediction<T>(kernel, features_.view(), weights_.view(), factor_, x, gradient_size, scratch, use);
   }
 
+  /// Several columns of weights share one forward pass. For one, the backward pass alone is quicker.
+  void differentiate_mean(const AnyKernel& kernel, View<const double> x, Index gradient_size, Scratch& scratch,
+                          UseMarginals use) const override {
+    const Scratch::Frame frame(scratch);
+    const View<const T> weights = weights_.view();
+    const Pair<T> pair{features_.view(), features_of<T>(kernel, x, scratch)};
+    KeptTile<T> kept;
+    if (weights.cols > 1 && weights.rows > 0) {
+      kept = {scratch.matrix<T>(weights.rows, 1), scratch.matrix<T>(weights.rows, 1)};
+      kernel.tile<T>(pair, kept.values, scratch, kept);
+    }
+    use(MarginalViews::zeros(1, weights.cols, scratch), [&](MarginalViews adjoint, View<double> dx) {
+      for (Index l = 0; l < weights.cols; ++l) {
+        if (adjoint.mean(0, l) == 0) continue;
+        const Scratch::Frame inner(scratch);
+        const View<double> own = scratch.zeros<double>(1, dx.cols);
+        pull_to_point<T>(kernel, pair, x, weights.col_range(l, 1), kept, own, gradient_size, scratch);
+        for (Index d = 0; d < dx.cols; ++d) dx(0, d) += adjoint.mean(0, l) * own(0, d);
+      }
+    });
+  }
+
+  void whiten(View<double> rows, Scratch& scratch) const override {
+    const Scratch::Frame frame(scratch);
+    const View<T> own = scratch.matrix<T>(rows.rows, rows.cols);
+    own.assign(rows);
+    factor_.solve_rows(own);
+    rows.assign(own);
+  }
+  void whiten_transposed(View<double> columns, Scratch& scratch) const override {
+    const Scratch::Frame frame(scratch);
+    const View<T> own = scratch.matrix<T>(columns.rows, columns.cols);
+    own.assign(columns);
+    for (Index j = 0; j < own.cols; ++j) factor_.solve_transposed(own.col(j));
+    columns.assign(own);
+  }
+
   Matrix covariance(const AnyKernel& kernel, const Matrix& x) const override {
     Workers workers;
-    const std::pair<Buffer<T>, Buffer<T>> both = whiten(kernel, x, workers);
+    const std::pair<Buffer<T>, Buffer<T>> both = whitened_cross(kernel, x, workers);
     const Index n = x.rows();
     const Index panels = divide_up(n, tile_size<T>);
     const double operations = product_of(0.5, n, n, entry_operations(kernel) + product_of(2, factor_.size()));
@@ -78,7 +116,7 @@ class CholeskyPredictions : public Solver {
 
   std::vector<Matrix> sample(const AnyKernel& kernel, const Matrix& x, const SampleOptions& options) const override {
     Workers workers;
-    const auto [features, whitened] = whiten(kernel, x, workers);
+    const auto [features, whitened] = whitened_cross(kernel, x, workers);
     Matrix mean = Matrix::Zero(x.rows(), weights_.view().cols);
     for (Index first = 0; first < x.rows() && !options.prior; first += tile_size<T>) {
       const Index count = std::min(tile_size<T>, x.rows() - first);
@@ -98,7 +136,7 @@ class CholeskyPredictions : public Solver {
 
  private:
   /// Returns the features of x, and k(x, X) L⁻ᵀ.
-  std::pair<Buffer<T>, Buffer<T>> whiten(const AnyKernel& kernel, const Matrix& x, Workers& workers) const {
+  std::pair<Buffer<T>, Buffer<T>> whitened_cross(const AnyKernel& kernel, const Matrix& x, Workers& workers) const {
     check_memory(product_of(x.rows(), 2 * x.rows() + factor_.size() + kernel.feature_count(), 8),
                  text("a joint result at ", x.rows(), " points"),
                  "use fewer points; predict gives each point's own variance in bounded memory");

@@ -4,9 +4,10 @@
 #include <cassert>
 #include <cmath>
 #include <memory>
+#include <optional>
 
 #include "gpstack/core/special.hpp"
-#include "gpstack/inference/regression/observations.hpp"
+#include "gpstack/inference/regression/observed_slopes.hpp"
 
 namespace gpstack::detail {
 
@@ -31,6 +32,10 @@ struct Solution {
   } sites{};
   /// False if it serves for nothing but the evidence.
   bool has_weights{true};
+  /// With observed slopes, the solver's kernel is this `SlopeKernel` of the spec's.
+  std::optional<AnyKernel> with_slopes{};
+
+  const AnyKernel& kernel(const RegressionSpec& spec) const { return with_slopes ? *with_slopes : spec.kernel; }
 };
 
 inline Matrix prior_mean(const Head& head, const Data& data, Scratch& scratch) {
@@ -40,10 +45,13 @@ inline Matrix prior_mean(const Head& head, const Data& data, Scratch& scratch) {
 }
 
 /// The Gaussian noise of each row, in the units of the kernel.
-inline Vector noise_of_rows(const Head& head, const Data& data, const Observations& seen) {
+inline Vector noise_of_rows(const RegressionSpec& spec, const Data& data, const Observations& seen) {
+  const Head& head = spec.head;
   const Parameter& learned = head.likelihood->noise();
   Vector noise(seen.rows);
-  for (Index e = 0; e < noise.size(); ++e) {
+  seen.each_slope(
+      [&](Index e, Index, Index d) { noise(e) = spec.slope_variance(d) * std::pow(slope_factor(head, d), 2); });
+  for (Index e = 0; e < noise.size() && !seen.is_slope(e); ++e) {
     const Index d = seen.stacked ? seen.column(e) : 0;
     noise(e) = (learned(d) + (data.known_noise.size() > 0 ? data.known_noise(seen.at(e)) : 0)) /
                (head.output_scale(d) * head.output_scale(d));
@@ -53,12 +61,13 @@ inline Vector noise_of_rows(const Head& head, const Data& data, const Observatio
 
 /// Writes the residuals r = (w(y) − m) / output_scale, where w is the warp if there is one. Returns Σ log dr/dy, to
 /// which an idle column adds nothing.
-inline double gaussian_residuals(const Head& head, const Data& data, const Observations& seen, Matrix& residuals,
-                                 Scratch& scratch, View<const double> row_weights = {}) {
+inline double gaussian_residuals(const RegressionSpec& spec, const Data& data, const Observations& seen,
+                                 Matrix& residuals, Scratch& scratch, View<const double> row_weights = {}) {
+  const Head& head = spec.head;
   const bool warped = head.likelihood->traits().warped;
   const Matrix level = prior_mean(head, data, scratch);
   resize(residuals, seen.rows, seen.cols);
-  double log_slopes = 0;
+  double log_slopes = write_slope_residuals(spec, data, seen, residuals, scratch);
   seen.each([&](Index e, Index at, Index column) {
     WarpedTarget<double> target{data.y(at), 0};
     if (warped) target = head.likelihood->warp(target.value, column, scratch);
@@ -88,10 +97,10 @@ inline void add_gaussian_density(Solution& out) {
 ///   evidence = Σ_d −½ r_dᵀ C⁻¹ r_d − ½ log |C| − (n/2) log 2π − n log s_d
 ///
 /// Under a warp w, the targets are w(y), and the evidence gains Σ log w′(y).
-inline void solve_gaussian(const Head& head, const Data& data, Solution& out, Workers& workers) {
-  assert(head.likelihood->traits().has_gaussian_noise());
+inline void solve_gaussian(const RegressionSpec& spec, const Data& data, Solution& out, Workers& workers) {
+  assert(spec.head.likelihood->traits().has_gaussian_noise());
   const Observations& seen = out.observations;
-  out.evidence = gaussian_residuals(head, data, seen, out.weights, workers.scratch(), out.solver->row_weights());
+  out.evidence = gaussian_residuals(spec, data, seen, out.weights, workers.scratch(), out.solver->row_weights());
   out.quadratic_form = out.solver->solve_weights(out.weights, workers);
   add_gaussian_density(out);
 }

@@ -129,6 +129,11 @@ class Solver {
   virtual void marginals(const Term& term, View<const double> x, MarginalViews out, Scratch& scratch) const = 0;
   virtual void differentiate(const AnyKernel& kernel, View<const double> x, Index gradient_size, Scratch& scratch,
                              UseMarginals use) const = 0;
+  /// The same under `Query::mean_slopes_only`.
+  virtual void differentiate_mean(const AnyKernel& kernel, View<const double> x, Index gradient_size, Scratch& scratch,
+                                  UseMarginals use) const {
+    differentiate(kernel, x, gradient_size, scratch, use);
+  }
   virtual std::vector<Matrix> sample(const AnyKernel& kernel, const Matrix& x, const SampleOptions& options) const = 0;
   virtual Matrix covariance(const AnyKernel& kernel, const Matrix& x) const = 0;
   virtual Index block_rows() const = 0;
@@ -146,6 +151,17 @@ class Solver {
   }
   /// Returns the factor if it came by a shortcut, and so could not be computed again to the last bit.
   virtual std::optional<SavedFactor> saved_factor() const { return {}; }
+
+  // These are for a dense solver, with C = L Lᵀ.
+  /// Multiplies each row by L⁻¹.
+  virtual void whiten(View<double> /*rows*/, Scratch&) const {}
+  /// Multiplies each column by L⁻ᵀ.
+  virtual void whiten_transposed(View<double> /*columns*/, Scratch&) const {}
+  /// Multiplies each column by C⁻¹.
+  void solve_columns(View<double> columns, Scratch& scratch) const {
+    for (Index j = 0; j < columns.cols; ++j) whiten({columns.col(j), 1, columns.rows, 1}, scratch);
+    whiten_transposed(columns, scratch);
+  }
 
   // These are for a filter.
   /// Returns the input that it reads through this kernel.

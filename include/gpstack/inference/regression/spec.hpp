@@ -10,12 +10,15 @@
 #include "gpstack/inference/regression/options.hpp"
 #include "gpstack/inference/regression/solver.hpp"
 #include "gpstack/kernels/correlated.hpp"
+#include "gpstack/kernels/slope_kernel.hpp"
 
 namespace gpstack::detail {
 
 /// The names that files and printed models give to `Outputs` and `Approximation`.
 inline constexpr std::array<std::string_view, 3> output_names{"shared", "separate", "correlated"};
 inline constexpr std::array<std::string_view, 2> approximation_names{"laplace", "ep"};
+
+inline constexpr std::string_view slope_variance_name = "slope_variance";
 
 class RegressionSpec final : public Spec {
  public:
@@ -32,6 +35,9 @@ class RegressionSpec final : public Spec {
     if (!columns.empty()) return;
     kernel.visit(visitor.enter("kernel"));
     head.visit(visitor);
+    Role of_slopes = role::noise;
+    of_slopes.constant = of_slopes.hidden = !has_slopes;
+    visitor(slope_variance_name, slope_variance, of_slopes);
   }
   Structure structure() const override {
     Structure parts{{"model", std::string(solver->name())},
@@ -54,12 +60,17 @@ class RegressionSpec final : public Spec {
     return traits.laplace && !traits.has_gaussian_noise() && options.approximation == Approximation::laplace &&
            correlated() == nullptr && solver->is_exact();
   }
+  /// Whether a change of the rows only adds rows and columns to C, or takes them away.
+  bool has_row_shortcuts(const Data& data) const {
+    return head.likelihood->traits().gaussian && correlated() == nullptr && data.slopes.size() == 0;
+  }
 
   /// The spec from which one column of separate outputs starts: its own, if there were as many columns before.
   RegressionSpec for_column(Index column, Index count) const {
     if (std::ssize(columns) == count) return columns[to_size(column)];
     const RegressionSpec& like = columns.empty() ? *this : columns.front();
     RegressionSpec own(like.kernel, like.head, solver, {.approximation = options.approximation});
+    own.slope_variance = like.slope_variance;
     // The user may have given a noise or a constant mean for each column.
     for (const Named& entry : ParameterList(own.head)) {
       Parameter& parameter = *entry.parameter;
@@ -94,20 +105,28 @@ class RegressionSpec final : public Spec {
     initialize(data);
   }
   /// Rows have been added or removed, and the learned values stay. An idle column may have begun to vary, and a target
-  /// may be the first on a warp's bound.
+  /// may be the first on a warp's bound, or the first with slopes.
   void follow_rows(const Data& data) {
-    if (!head.idle.is_set() && !head.likelihood->traits().warped) return;
+    if (!head.idle.is_set() && !head.likelihood->traits().warped && has_slopes == (data.slopes.size() > 0)) return;
     for (Index d = 0; d < head.idle.size(); ++d) {
       if (varies(view(data.y).col_range(d, 1))) head.idle.mutable_value()(d) = 0;
     }
     initialize(data);
   }
   void check_columns(const Data& data) const {
+    if (data.slopes.size() > 0) check_takes_slopes(data);
     if (data.y.cols() == 1 || correlated() != nullptr ||
         (head.likelihood->traits().gaussian && data.known_noise.size() == 0))
       return;
     fail("y has ", data.y.cols(), " columns, but targets share one factorisation, which needs a Gaussian",
          " likelihood and no known noise; give it {.outputs = Outputs::separate}, or use DeepGP with depth 1");
+  }
+  void check_takes_slopes(const Data& data) const {
+    if (!solver->is_dense()) fail("WithGradients: ", solver->title(), " cannot take observed slopes; use an ExactGP");
+    if (!head.likelihood->traits().gaussian)
+      fail("WithGradients needs the Gaussian likelihood, but this one is ", head.likelihood->describe());
+    if (data.y.cols() > 1)
+      fail("WithGradients: y has ", data.y.cols(), " columns; give the model {.outputs = Outputs::separate}");
   }
 
   /// Checks the parts against the data and the kept scales, and gives them their units.
@@ -122,13 +141,26 @@ class RegressionSpec final : public Spec {
     // Distances grow with the root of the number of columns.
     start.lengthscale = start.first_column_only ? 1 : std::sqrt(static_cast<double>(start.columns()));
     kernel.initialize(start);
+    has_slopes = data.slopes.size() > 0;
+    if (has_slopes) start_slope_noise();
     lay_out();
+  }
+  /// The slopes start as noisy, for their size, as the values are.
+  void start_slope_noise() {
+    form_for_slopes(kernel, head.inputs());
+    check_count(slope_variance, slope_variance_name, head.inputs(), "input column");
+    const double unit = std::pow(head.target_scales.spread(0), 2);
+    Matrix units(head.inputs(), 1);
+    for (Index d = 0; d < units.size(); ++d) units(d) = unit / std::pow(head.input_scales.spread(d), 2);
+    slope_variance.measure_in(units);
+    units *= std::max(head.likelihood->noise()() / unit, 1e-8);
+    slope_variance.start_at(units);
   }
 
   /// Throws a `LimitError` if the solver and the parameters would not fit in memory. While `learning`, a parameter
   /// takes about a kilobyte: L-BFGS's 60 vectors, its coordinate and the copies of the gradient.
   void check_size(const Data& data, bool learning, Index samples = 0) const {
-    const Index rows = correlated() != nullptr ? observed_count(entries(data.y)) : data.rows();
+    const Index rows = correlated() != nullptr ? observed_count(entries(data.y)) : data.rows() + data.slope_count();
     const Index width = solver->width_of(kernel);
     const double of_samples = product_of(samples, solver->bytes(rows, width));
     solver->check_size(rows, width, learning, product_of(gradient_size, learning ? 1024 : 32) + of_samples);
@@ -138,6 +170,9 @@ class RegressionSpec final : public Spec {
   /// A solver with no rows, from which `blank` makes working ones of the same kind and precision.
   std::shared_ptr<const Solver> solver;
   ExactOptions options;
+  /// The noise of observed slopes: one for all inputs, or one for each. It is hidden and idle while there are none.
+  Parameter slope_variance;
+  bool has_slopes{};
   /// Once separate outputs have data, these hold all the parameters, and the parts above stand only for their types.
   std::vector<RegressionSpec> columns;
   /// The key of the data that the parameters were last learned on.

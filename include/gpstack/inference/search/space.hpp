@@ -41,6 +41,8 @@ struct SearchSpace {
   std::vector<Component> components{};
   std::vector<Index> variances{};
   std::optional<Index> noise{};
+  /// The noises of observed slopes, which are searched together with that of the values.
+  std::vector<Index> slope_noises{};
   std::vector<Index> mean{};
   std::vector<Index> given{};
   /// A limit on the variances' coordinates, beside their own bounds.
@@ -62,7 +64,8 @@ struct SearchSpace {
     }
   }
 
-  bool is_empty() const { return components.empty() && !noise; }
+  bool is_empty() const { return components.empty() && !has_noise(); }
+  bool has_noise() const { return noise || !slope_noises.empty(); }
 
   Index length_count() const {
     Index count = 0;
@@ -90,6 +93,8 @@ struct SearchSpace {
       given.push_back(index);
     } else if (entry.name.starts_with("mean.")) {
       mean.push_back(index);
+    } else if (entry.name == "slope_variance") {
+      slope_noises.push_back(index);
     } else if (!entry.name.starts_with("kernel.")) {
       if (entry.role.about == Role::About::outputs && entry.logarithmic()) noise = index;
     } else if (is_variance(entry)) {

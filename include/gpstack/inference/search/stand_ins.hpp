@@ -37,6 +37,18 @@ inline std::shared_ptr<const Problem> thinned(std::shared_ptr<const Problem> pro
   return on_subset(*problem, patchwork(standardised(data.x, problem->spec.head.input_scales.get()), rows));
 }
 
+/// The problem with all its values, and the slopes of only so many random rows as give about `most`.
+inline std::shared_ptr<const Problem> with_few_slopes(std::shared_ptr<const Problem> problem, Index most) {
+  if (problem->data->slope_count() <= most) return problem;
+  Data data = *problem->data;
+  for (Index n = 0; n < data.rows(); ++n) {
+    const View<double> row = view(data.slopes).row_range(permuted(n, data.rows(), 0), 1);
+    if (most <= 0) row.fill(std::nan(""));
+    for (Index d = 0; d < row.cols; ++d) most -= std::isnan(row(0, d)) ? 0 : 1;
+  }
+  return std::make_shared<Problem>(Problem{problem->spec, std::make_shared<const Data>(std::move(data))});
+}
+
 /// The problem on the latest rows along one column.
 inline std::shared_ptr<const Problem> latest(std::shared_ptr<const Problem> problem, Index column, Index most) {
   if (problem->data->rows() <= most) return problem;

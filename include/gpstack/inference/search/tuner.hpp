@@ -57,7 +57,7 @@ struct Tuner {
   /// Returns the point with the best of a few ratios of noise to signal, each `rescaled`. A smaller ratio must gain
   /// 0.05 nats for each target value, since a climb cannot come back from a noise so small that it no longer matters.
   Candidate tuned(const Vector& point) const {
-    if (!box.space.noise) return rescaled(point);
+    if (!box.space.has_noise()) return rescaled(point);
     constexpr std::array ratios{0.3, 0.02, 1e-3, 3e-5, 1e-7};
     const double price = 0.05 * static_cast<double>(data.y.size());
     Candidate best = rescaled(with_noise(point, ratios[to_size(hints.noise_rung)]));
@@ -80,12 +80,14 @@ struct Tuner {
   Candidate rescaled(const Vector& from) const {
     const Vector point = box.allowed(from);
     Candidate plain{point, point, objective.evaluate(point)};
-    const auto count = static_cast<double>(data.rows() * objective.solution().observations.modelled);
+    const auto count =
+        static_cast<double>((data.rows() + data.slope_count()) * objective.solution().observations.modelled);
     const double ratio = objective.solution().quadratic_form / count;
     if (!std::isfinite(plain.value) || !(ratio > 0) || box.space.variances.empty()) return plain;
     Vector moved = point;
     for (const Index i : box.space.variances) moved(i) += std::log(ratio);
     if (box.space.noise) moved(*box.space.noise) += std::log(ratio);
+    for (const Index i : box.space.slope_noises) moved(i) += std::log(ratio);
     const double expected = plain.value + count * (ratio - 1 - std::log(ratio)) / 2;
     const Vector within = box.allowed(moved);
     if (hints.scales_exactly && within == moved) return {moved, moved, expected};
@@ -119,6 +121,7 @@ struct Tuner {
     double signal = box.space.variances.empty() ? 1 : 0;
     for (const Index i : box.space.variances) signal += std::exp(point(i));
     if (box.space.noise) point(*box.space.noise) = std::log(ratio * signal);
+    for (const Index i : box.space.slope_noises) point(i) = std::log(ratio * signal);
     return point;
   }
 };

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "gpstack/inference/common/posterior.hpp"
-#include "gpstack/inference/series/harmonics.hpp"
 #include "gpstack/inference/series/processes.hpp"
+#include "gpstack/kernels/harmonics.hpp"
 #include "gpstack/kernels/spectrum.hpp"
 
 namespace gpstack::detail {
@@ -57,7 +57,10 @@ inline std::optional<std::string> refusal_of(const AnyKernel& kernel) {
   }
   if (traits.form != Form::basic) return refuse("the kernel inside it, on times that you have transformed");
   const double order = traits.matern_order.value_or(0);
-  if (traits.process != KernelTraits::Process::other || (order < 4 && std::fmod(order, 1) == 0.5)) return {};
+  using enum KernelTraits::Process;
+  const bool has_states =
+      traits.process != other && traits.process != rational_quadratic && traits.process != spectral_mixture;
+  if (has_states || (order < 4 && std::fmod(order, 1) == 0.5)) return {};
   const std::vector<Named> parameters = parameters_of(kernel);
   if (std::ranges::any_of(parameters, [](const Named& entry) { return entry.role.frequency; }))
     return refuse("a sum of Oscillator terms, one for each component");

@@ -12,6 +12,7 @@
 #include "gpstack/inference/variational/rows.hpp"
 #include "gpstack/inference/variational/spec.hpp"
 #include "gpstack/linalg/elementwise.hpp"
+#include "gpstack/linalg/product.hpp"
 
 namespace gpstack::detail {
 
@@ -51,10 +52,33 @@ class LayeredPosterior : public Posterior {
     return copy_of(view(parts->layers.front().inducing.value()).row_range(0, 1));
   }
 
+  /// A single layer has the weights U m, and B_w = U Uᵀ − (U R_w)(U R_w)ᵀ.
+  std::vector<Expansion> expansions() const override {
+    if (parts->layers.size() > 1) return {};
+    const LayerParts& layer = parts->layers.front();
+    Matrix weights(layer.size(), layer.width());
+    multiply<double>(view(weights), whitener(0), view(layer.q_mean.value()));
+    const auto explained = [&layer, u = whitener(0)] {
+      std::vector<Matrix> all(to_size(layer.width()), Matrix(u.rows, u.rows));
+      Matrix root(u.rows, u.rows);
+      for (Index w = 0; Matrix & own : all) {
+        multiply<double>(view(root), u, layer.root(w++));
+        multiply<double>(view(own), u, u, {.transposed = true});
+        multiply<double>(view(own), view(root), view(root), {.scale = -1, .accumulate = true, .transposed = true});
+      }
+      return all;
+    };
+    const View<const double> z = view(layer.inducing.value());
+    return {{spec.get(), normal_form(layer.kernel, z.cols), z, std::move(weights), explained}};
+  }
+
   /// The same as `spec`, in its own type.
   const std::shared_ptr<const LayeredSpec> parts;
 
  private:
+  /// U = L⁻ᵀ
+  virtual View<const double> whitener(std::size_t layer) const = 0;
+
   /// Every row takes the query's draws.
   void propagate_draws(View<const double> x, const Query& query, Wanted wanted, Scratch& scratch,
                        UseMarginals use) const {

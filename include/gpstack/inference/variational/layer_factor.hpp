@@ -92,6 +92,7 @@ class LayerFactor {
   }
   /// U = L⁻ᵀ, upper triangular.
   View<const T> whitener() const { return whitener_.of(wide_whitener_.view()); }
+  View<const double> wide_whitener() const { return wide_whitener_.view(); }
   View<const T> q_mean(const LayerParts& layer) const { return q_mean_.of(view(layer.q_mean.value())); }
   /// Only of a mean field: the squared diagonals of the R_w, as columns.
   View<const T> q_variances() const { return q_variances_.view(); }

@@ -8,6 +8,7 @@
 #include "gpstack/inference/common/blend.hpp"
 #include "gpstack/inference/common/draws.hpp"
 #include "gpstack/inference/variational/elbo.hpp"
+#include "gpstack/inference/variational/paths.hpp"
 
 namespace gpstack::detail {
 
@@ -122,7 +123,22 @@ class FactorisedLayers final : public LayeredPosterior {
     return result;
   }
 
+  Regularity regularity() const override {
+    Regularity all;
+    for (const LayerParts& layer : parts->layers) all.add(layer.kernel);
+    all.set_steps(*parts, step_share(std::is_same_v<T, double>));
+    return all;
+  }
+
  private:
+  View<const double> whitener(std::size_t layer) const override { return factors_[layer].wide_whitener(); }
+  PathMaker paths(const SampleOptions& options) const override {
+    std::vector<View<const double>> whiteners;
+    whiteners.reserve(factors_.size());
+    for (const LayerFactor<T>& factor : factors_) whiteners.push_back(factor.wide_whitener());
+    return [options, all = LayeredPaths(parts, whiteners)](std::uint64_t key, Index) { return all.draw(key, options); };
+  }
+
   std::vector<LayerFactor<T>> factors_;
 };
 
