@@ -1,147 +1,159 @@
-// A controller that learns a pendulum's friction as it runs. One thread controls at 1 kHz and never waits for the
-// other, which keeps a GP on a sliding window and hands over snapshots of it.
+// Model-predictive control of a pendulum whose dynamics are learned as it runs, on a budget of rows. Each step plans
+// through a few whole functions drawn from the posterior, so a plan meets the same error of the model at every stage.
+#include <Eigen/Cholesky>
+
 #include <algorithm>
-#include <atomic>
 #include <chrono>
 #include <cmath>
+#include <cstdint>
 #include <iostream>
-#include <mutex>
-#include <optional>
-#include <random>
-#include <thread>
-#include <utility>
 #include <vector>
 
 #include "gpstack/gpstack.hpp"
+#include "gpstack/tools.hpp"
 
 using namespace gpstack;
-using Clock = std::chrono::steady_clock;
-using namespace std::chrono_literals;
 
 namespace {
 
-constexpr double dt = 0.001;
-constexpr int ticks = 10000;
-constexpr double gravity = 9.81;
+constexpr double dt = 0.05;
+constexpr int horizon = 20;
+constexpr int steps = 600;
+constexpr Index budget = 60;
+constexpr double most_torque = 8;
 
 /// The angle and the speed.
-using State = Eigen::RowVector2d;
+using State = Eigen::Vector2d;
+/// A torque for each stage of the horizon.
+using Plan = Eigen::Matrix<double, horizon, 1>;
+/// It maps the angle, the speed and the torque to the acceleration.
+using Dynamics = ExactGP<Matern52, ConstantMean, Gaussian>;
 
-/// Unknown to the controller: dry, viscous and uneven around the bearing, and it fades as the bearing warms.
-double friction(const State& state, double time) {
-  const double dry = (1.2 + 0.4 * std::cos(2 * state(0))) * std::tanh(5 * state(1));
-  return (1 - 0.03 * time) * (dry + 0.5 * state(1));
+State advanced(const State& state, double acceleration) {
+  const double speed = state(1) + dt * acceleration;
+  return {state(0) + dt * speed, speed};
 }
 
-struct Reading {
-  State state;
-  double friction;
-};
+/// Unknown to the controller: gravity, friction that is uneven around the bearing, a motor that saturates, and gusts.
+double true_acceleration(const State& state, double torque, tools::Random& random) {
+  const double friction = (0.8 + 0.3 * std::cos(2 * state(0))) * std::tanh(state(1)) + 0.2 * state(1);
+  return 12 * std::tanh(torque / 12) - 9.81 * std::sin(state(0)) - friction + 0.1 * random.normal();
+}
 
-class Learner {
- public:
-  Learner() { inbox_.reserve(ticks); }
-  ~Learner() {
-    done_ = true;
-    thread_.join();
-  }
+double wanted_angle(int step) { return 0.6 * std::sin(1.3 * step * dt) + 0.3 * std::sin(0.37 * step * dt); }
 
-  /// Leaves a reading and takes any newer snapshot, unless that would mean waiting. The old snapshot goes back to the
-  /// learner's thread to be freed.
-  void trade(const Reading& reading, std::optional<Predictor>& snapshot) {
-    const std::unique_lock lock(mutex_, std::try_to_lock);
-    if (!lock) return;
-    inbox_.push_back(reading);
-    if (std::exchange(is_new_, false)) snapshot.swap(snapshot_);
-  }
-
- private:
-  void learn() {
-    constexpr Index window = 150;
-    ExactGP gp{Matern52{}, ZeroMean{}, Gaussian{}};
-    for (int unfitted = 0; !done_; std::this_thread::sleep_for(20ms)) {
-      for (const Reading& reading : take_readings()) {
-        gp.add(reading.state, Vector{{reading.friction}});
-        if (gp.rows() > window) gp.remove(0);
-        ++unfitted;
-      }
-      if (unfitted >= 25) {
-        gp.fit(gp.training_inputs(), gp.training_targets());
-        unfitted = 0;
-      }
-      if (gp.rows() >= 25) publish(Predictor(gp));
+/// One Gauss–Newton step on the squared error of tracking, averaged over the draws. The plan is warm, so one is enough.
+void improve(Plan& plan, const State& start, int step, const std::vector<FunctionDraw>& draws) {
+  constexpr double effort = 1e-4;
+  constexpr double damping = 1e-3;
+  using Square = Eigen::Matrix<double, horizon, horizon>;
+  Square curvature = (effort + damping) * Square::Identity();
+  Plan slope = effort * plan;
+  Vector acceleration;
+  Matrix jacobian;
+  for (const FunctionDraw& f : draws) {
+    State state = start;
+    Plan angle_by_plan = Plan::Zero();
+    Plan speed_by_plan = Plan::Zero();
+    for (int stage = 0; stage < horizon; ++stage) {
+      f.gradient(Eigen::Vector3d(state(0), state(1), plan(stage)), acceleration, jacobian);
+      state = advanced(state, acceleration(0));
+      speed_by_plan += dt * (jacobian(0) * angle_by_plan + jacobian(1) * speed_by_plan);
+      speed_by_plan(stage) += dt * jacobian(2);
+      angle_by_plan += dt * speed_by_plan;
+      const Plan share = angle_by_plan / static_cast<double>(draws.size());
+      curvature.noalias() += share * angle_by_plan.transpose();
+      slope += share * (state(0) - wanted_angle(step + stage + 1));
     }
   }
-  std::vector<Reading> take_readings() {
-    const std::scoped_lock lock(mutex_);
-    std::vector<Reading> taken = inbox_;
-    inbox_.clear();
-    return taken;
-  }
-  void publish(Predictor predictor) {
-    const std::scoped_lock lock(mutex_);
-    snapshot_ = std::move(predictor);
-    is_new_ = true;
-  }
+  plan = (plan - curvature.llt().solve(slope)).cwiseMax(-most_torque).cwiseMin(most_torque);
+}
 
-  std::mutex mutex_;
-  std::vector<Reading> inbox_;
-  std::optional<Predictor> snapshot_;
-  bool is_new_{};
-  std::atomic<bool> done_{false};
-  std::thread thread_{[this] { learn(); }};
-};
+/// Whether the angle at the end of the plan, on the real pendulum, is inside the 95% band of the model's rollouts.
+bool band_holds(const Dynamics& gp, const State& start, const Plan& plan, tools::Random& random) {
+  const double gusts = std::sqrt(gp.get("likelihood.variance")(0));
+  std::vector<double> ends;
+  Vector acceleration;
+  for (const FunctionDraw& f : gp.sample_functions({.count = 119, .seed = random.bits(), .frequencies = 64})) {
+    State state = start;
+    for (const double torque : plan) {
+      f.value(Eigen::Vector3d(state(0), state(1), torque), acceleration);
+      state = advanced(state, acceleration(0) + gusts * random.normal());
+    }
+    ends.push_back(state(0));
+  }
+  State state = start;
+  for (const double torque : plan) state = advanced(state, true_acceleration(state, torque, random));
+  // One more draw would fall outside the third of 119 from either end 6 times in 120.
+  std::ranges::sort(ends);
+  return state(0) >= ends[2] && state(0) <= ends[116];
+}
 
-/// Follows a swing for ten seconds, in real time if there is a learner.
-void track(Learner* learner) {
-  std::mt19937 random(0);
-  std::normal_distribution<double> sensor_noise(0, 0.05);
-  std::optional<Predictor> snapshot;
-  const Matrix one(1, 1);
-  Prediction learned{one, one, one, one};
+struct Record {
   std::vector<double> microseconds;
-  microseconds.reserve(ticks);
-  Vector errors(ticks);
-  State state{0, 2.5};
+  double squared_error{};
+  int bands{};
+  int held{};
+};
 
-  const Clock::time_point start = Clock::now();
-  for (int tick = 0; tick < ticks; ++tick) {
-    const double time = tick * dt;
-    const double wanted = std::sin(2.5 * time);
-    errors(tick) = wanted - state(0);
-    double torque = gravity * std::sin(state(0)) - 2.5 * 2.5 * wanted;
-    torque += 25 * errors(tick) + 10 * (2.5 * std::cos(2.5 * time) - state(1));
-    if (snapshot) {
-      const Clock::time_point asked = Clock::now();
-      snapshot->predict(state, learned);
-      microseconds.push_back(std::chrono::duration<double, std::micro>(Clock::now() - asked).count());
-      torque += learned.mean(0) / (1 + learned.epistemic(0));  // less where the GP is unsure
-    }
+void run(std::uint64_t seed, Record& record) {
+  tools::Random random(seed);
+  constexpr Index first_readings = 40;
+  Matrix x(first_readings + steps, 3);
+  Vector y(x.rows());
+  Index readings = 0;
+  State state{0, 0};
+  const auto apply = [&](double torque) {
+    x.row(readings) << state(0), state(1), torque;
+    y(readings) = true_acceleration(state, torque, random);
+    state = advanced(state, y(readings++));
+  };
+  // Two seconds of random torques give the first model.
+  while (readings < first_readings) apply(most_torque * (2 * random.uniform() - 1));
+  Dynamics gp;
+  gp.fit(x.topRows(readings), y.head(readings), {.samples = 4});
 
-    const double without_friction = torque - gravity * std::sin(state(0));
-    const double acceleration = without_friction - friction(state, time);
-    if (learner != nullptr) {
-      if (tick % 20 == 0) learner->trade({state, without_friction - (acceleration + sensor_noise(random))}, snapshot);
-      std::this_thread::sleep_until(start + tick * 1ms);
+  Plan plan = Plan::Zero();
+  for (int step = 0; step < steps; ++step) {
+    const auto start = std::chrono::steady_clock::now();
+    improve(plan, state, step, gp.sample_functions({.count = 4, .seed = random.bits(), .frequencies = 64}));
+    const State before = state;
+    apply(plan(0));
+    const Dynamics planner = gp;
+    gp.add(x.row(readings - 1), y.row(readings - 1));
+    gp.thin(budget);
+    const std::chrono::duration<double, std::micro> taken = std::chrono::steady_clock::now() - start;
+    record.microseconds.push_back(taken.count());
+
+    if (step % 10 == 0) {
+      ++record.bands;
+      record.held += band_holds(planner, before, plan, random) ? 1 : 0;
     }
-    state(1) += dt * acceleration;
-    state(0) += dt * state(1);
+    if (2 * step >= steps) record.squared_error += std::pow(state(0) - wanted_angle(step + 1), 2);
+    plan.head<horizon - 1>() = plan.tail<horizon - 1>().eval();
+    if (step % 100 != 19) continue;
+    // The kept rows lie too far apart to show the noise, so the parameters are learned on the latest readings as they
+    // came. A real controller would leave this to another thread.
+    const Index window = std::min<Index>(readings, 120);
+    const Dynamics kept = gp;
+    gp.fit(x.middleRows(readings - window, window), y.segment(readings - window, window), {.samples = 4});
+    gp.condition(kept.training_inputs(), kept.training_targets());
   }
-
-  const auto milliradians = [](const Vector& e) { return 1000 * std::sqrt(e.cwiseAbs2().mean()); };
-  std::cout << (learner != nullptr ? "with the GP:    " : "without the GP: ") << "RMS tracking error "
-            << milliradians(errors) << " mrad, and " << milliradians(errors.tail(ticks / 2)) << " in the second half\n";
-  if (microseconds.empty()) return;
-  std::ranges::sort(microseconds);
-  std::cout << "latency of a prediction: median " << microseconds[microseconds.size() / 2] << " us, 99th percentile "
-            << microseconds[microseconds.size() * 99 / 100] << " us\n";
 }
 
 }  // namespace
 
 int main() {
+  constexpr int runs = 5;
+  set_threads(1);
+  Record record;
+  for (std::uint64_t seed = 0; seed < runs; ++seed) run(seed, record);
+  std::ranges::sort(record.microseconds);
   std::cout.precision(3);
-  track(nullptr);
-  Learner learner;
-  track(&learner);
+  std::cout << "RMS tracking error in the second half, mrad: "
+            << 1000 * std::sqrt(2 * record.squared_error / (runs * steps)) << "\nshare of " << record.bands
+            << " true paths inside the 95% band, " << horizon
+            << " steps ahead: " << static_cast<double>(record.held) / record.bands << "\na control step, us: median "
+            << record.microseconds[runs * steps / 2] << ", 99th percentile "
+            << record.microseconds[runs * steps * 99 / 100] << '\n';
 }

@@ -60,10 +60,17 @@ drew 'pulls the sides apart'
 run bayesian_optimisation Branin
 after 'median gap to the minimum is' -1e-9 0.01
 
+run bayesian_optimisation Hartmann-6
+after 'seeds within 0.01:' 7 10
+
+# The wanted swing has an RMS of 470 mrad.
 run pendulum
-after 'without the GP.*, and' 50 56
-after 'with the GP.*, and' 0 25
+after 'second half, mrad:' 0 25
+after 'steps ahead:' 0.9 1
 grep -q '99th percentile [0-9]' out || fail "no latency"
+
+run emulator
+after 'largest error' 0 0.02
 
 run network_uncertainty
 after 'epistemic far away' 0.5 3
