@@ -1,6 +1,6 @@
 // SeriesGP against ExactGP, which shares none of its arithmetic.
 #include "gpstack/gpstack.hpp"
-#include "gpstack/inference/series/harmonics.hpp"
+#include "gpstack/kernels/harmonics.hpp"
 #include "gpstack/runtime.hpp"
 #include "support/series_checks.hpp"
 
