@@ -31,7 +31,7 @@ struct Symptoms {
     const Data all{standardised(x, Scales::of(x)), errors, means};
     Symptoms found;
     for (Index d = 0; d < errors.cols(); ++d) {
-      const auto [inputs, own_errors, own_means] = all.observed(d);
+      const auto [inputs, own_errors, own_means, no_slopes] = all.observed(d);
       if (inputs.rows() > 1 && view(own_errors).all_finite())
         found.add(inputs, standard(own_errors), standard(own_means));
     }
