@@ -96,6 +96,7 @@ TEST_CASE("a function draw is a value: it outlives its model, and is the same fr
   CHECK(gap(draws({.count = 2, .seed = 6})[1](s.x), values) > 0.01);
   CHECK(rms_gap(draws({.prior = true})[0](s.x), s.y) > rms_gap(values, s.y));
   CHECK(warns_of({message_of([&] { f(Matrix::Zero(2, 3)); })}, "2 input columns"));
+  CHECK(warns_of({message_of([&] { f.gradient(s.x.row(0), elsewhere); })}, "matern12"));
 }
 
 TEST_CASE("a kernel with no known spectrum is refused with the alternative") {

@@ -40,4 +40,21 @@ TEST_CASE("slopes, draws and propagation go through an encoding, where a categor
   CHECK_THAT(f(x)(0), WithinAbs(mean(1), 4 * std::sqrt(c(1, 1))));
 }
 
+TEST_CASE("an encoding keeps the covariance between correlated outputs") {
+  const Sample s = smooth_sample(20, 2);
+  const detail::Data rows{s.x, beside(s.y, affine(s.f, 2))};
+  const detail::Encoding encoding = detail::encoding_of(detail::Table(rows, {}), true, 1);
+  ExactGP inner{RBF{}, ConstantMean{}, Gaussian{}, {.outputs = Outputs::correlated}};
+  inner.fit(encoding(rows.x), rows.y, {.steps = 5});
+  detail::Encoded held(detail::Access::held(inner));
+  held.adopt(encoding, detail::Access::held(inner), {});
+  const Matrix x = table({{4, 4}});
+  Propagated found;
+  Propagated expected;
+  Predictor(AnyModel(held)).propagate(x, Matrix::Zero(2, 2), found);
+  Predictor(inner).propagate(encoding(x), Matrix::Zero(2, 2), expected);
+  CHECK(expected.covariance(0, 1) > 0.1 * expected.covariance(0, 0));
+  CHECK(relative_gap(found.covariance, expected.covariance) < 1e-10);
+}
+
 }  // namespace gpstack::test::control

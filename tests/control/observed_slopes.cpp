@@ -132,6 +132,27 @@ TEST_CASE("separate outputs each take their own slopes") {
   CHECK(gap(column_of(both.predict(s.x).mean, 1), second.predict(s.x).mean) < 1e-12);
 }
 
+TEST_CASE("slopes alone can show the size of a function, in any unit") {
+  const double pi = std::acos(-1.0);
+  const Matrix zeros = grid(7, 0, 6 * pi);
+  for (const double size : {1e-3, 1.0, 1e3}) {
+    ExactGP gp{RBF{}, ConstantMean{}, Gaussian{}};
+    gp.fit(zeros, WithGradients{affine(zeros, 0), mapped(zeros, [&](double x) { return size * std::cos(x); })});
+    CHECK_THAT(gp.predict(column({2.5 * pi})).mean(0) / size, WithinAbs(1, 0.05));
+  }
+}
+
+TEST_CASE("a model whose last slope is removed is one without slopes") {
+  const Sample s = smooth_sample(8, 2);
+  ExactGP gp{RBF{}, ConstantMean{}, Gaussian{}};
+  gp.condition(s.x, s.y);
+  const auto before = gp;
+  gp.add(table({{0.1, 0.2}}), WithGradients{column({1}), table({{1, 2}})});
+  gp.remove(8);
+  CHECK(gp.parameter_names() == before.parameter_names());
+  CHECK(gap(gp.predict(s.x).mean, before.predict(s.x).mean) < 1e-10);
+}
+
 TEST_CASE("slopes that a model cannot take are refused, and change nothing") {
   const Sample s = smooth_sample(8, 2);
   const WithGradients y{s.y, slopes_of(s)};

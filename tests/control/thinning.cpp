@@ -53,6 +53,12 @@ TEST_CASE("a noisy row goes before an exact one, and an old copy before a new on
   CHECK(gp.thin(2) == std::vector<Index>{1});
 }
 
+TEST_CASE("a white term counts as noise") {
+  ExactGP gp{RBF{1.0, 1.0} + White{0.5}, ZeroMean{}, Gaussian{1e-6}};
+  gp.condition(column({0, 10, 20, 20}), Observed{column({1, 2, 3, 3}), column({0.01, 0, 0, 0})});
+  CHECK(gp.thin(3) == std::vector<Index>{2});
+}
+
 TEST_CASE("every kind of exact model drops a copy first") {
   Sample s = smooth_sample(10, 2);
   s.x = grid(10, 0, 9).replicate(1, 2);

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <string>
 #include <utility>
 
 #include "gpstack/inference/common/marginals.hpp"
@@ -26,8 +28,11 @@ void take_point(const X& x, View<double> point, std::string_view taker, bool nan
 /// of threads may call it at once.
 class FunctionDraw {
  public:
-  FunctionDraw(std::shared_ptr<const detail::Path> path, Index inputs, Index latents)
-      : path_(std::move(path)), inputs_(inputs), latents_(latents) {}
+  FunctionDraw(std::shared_ptr<const detail::Path> path, const detail::Posterior& of)
+      : path_(std::move(path)),
+        inputs_(of.head.inputs()),
+        latents_(of.head.latents()),
+        kinked_(of.regularity().without_gradient) {}
 
   /// The values at the rows of X, as rows × latents. One point may also be given as a column.
   template <Dense X>
@@ -37,7 +42,7 @@ class FunctionDraw {
     return at_rows(is_column ? View<const double>{points.data(), 1, inputs_, 1} : view(points));
   }
 
-  // These take one point, as a row or a column. After a thread's first call they do not allocate.
+  // These take one point, as a row or a column. A thread allocates only in its first call of each kind.
   template <Dense X>
   void value(const X& x, Vector& result) const {
     at_point(x, &result, nullptr);
@@ -64,6 +69,7 @@ class FunctionDraw {
 
   template <Dense X>
   void at_point(const X& x, Vector* result, Matrix* jacobian) const {
+    if (jacobian != nullptr) detail::check_smooth("FunctionDraw::gradient", kinked_);
     Scratch& scratch = own_scratch();
     const Scratch::Frame frame(scratch);
     const detail::FlushSubnormals flush;
@@ -73,6 +79,7 @@ class FunctionDraw {
     if (jacobian != nullptr) detail::resize(*jacobian, latents_, inputs_);
     path_->evaluate(point, values, jacobian != nullptr ? view(*jacobian) : View<double>{}, scratch);
     check(values);
+    if (jacobian != nullptr) check(view(*jacobian));
     if (result == nullptr) return;
     detail::resize(*result, latents_);
     view(*result).assign_transposed(values);
@@ -101,6 +108,8 @@ class FunctionDraw {
   std::shared_ptr<const detail::Path> path_;
   Index inputs_;
   Index latents_;
+  /// The kernel, if any, whose draws have no slope.
+  std::optional<std::string> kinked_;
 };
 
 }  // namespace gpstack

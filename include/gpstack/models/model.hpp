@@ -179,8 +179,7 @@ class Model {
   std::vector<FunctionDraw> sample_functions(const SampleOptions& options = {}) const {
     const detail::Posterior& posterior = ready("sample_functions");
     std::vector<FunctionDraw> functions;
-    for (auto& path : detail::sample_paths(posterior, options))
-      functions.emplace_back(std::move(path), posterior.head.inputs(), posterior.head.latents());
+    for (auto& path : detail::sample_paths(posterior, options)) functions.emplace_back(std::move(path), posterior);
     return functions;
   }
 

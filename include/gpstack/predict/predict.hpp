@@ -79,12 +79,6 @@ inline void check_output(std::string_view verb, Index output, Index count) {
     fail(verb, ": output ", output, " does not exist; the outputs are 0 to ", count - 1);
 }
 
-/// Throws if there is a kernel that is too rough.
-inline void check_smooth(std::string_view verb, const std::optional<std::string>& rough) {
-  if (!rough) return;
-  fail(verb, ": the kernel ", *rough, " is too rough to have that derivative; use a smoother one, such as Matern52");
-}
-
 /// The marginals of one latent's slopes, rows × inputs, pooled over the components.
 template <class = void>
 Marginals predict_slopes(const Posterior& posterior, const Matrix& x, Index latent) {

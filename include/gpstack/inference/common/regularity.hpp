@@ -43,6 +43,12 @@ struct Regularity {
   }
 };
 
+/// Throws if there is a kernel that is too rough.
+inline void check_smooth(std::string_view verb, const std::optional<std::string>& rough) {
+  if (!rough) return;
+  fail(verb, ": the kernel ", *rough, " is too rough to have that derivative; use a smoother one, such as Matern52");
+}
+
 /// The share at which the errors of rounding and of curvature in a central difference are about equal.
 constexpr double step_share(bool is_double) { return is_double ? 2e-5 : 1e-2; }
 

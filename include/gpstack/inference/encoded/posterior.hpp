@@ -103,6 +103,14 @@ class EncodedPosterior final : public Posterior {
     return result;
   }
 
+  void add_cross_covariances(View<const double> x, double weight, View<double> sum, Scratch& scratch) const override {
+    const Scratch::Frame frame(scratch);
+    const View<double> z = scratch.matrix<double>(1, encoding_->features());
+    encoding_->encode(x, z);
+    encoding_->impute(z, scratch);
+    inner_->add_cross_covariances(z, weight, sum, scratch);
+  }
+
   PathMaker paths(const SampleOptions& options) const override {
     return [this, inner = inner_->paths(options)](std::uint64_t key, Index component) {
       return std::make_shared<EncodedPath>(encoding_, inner(key, component));

@@ -1,8 +1,8 @@
 // Which rows a regression can best do without.
 //
 // Given the others, observation i tells ½ log (1 + vᵢ / noiseᵢ) = −½ log (noiseᵢ (C⁻¹)ᵢᵢ) nats about f, where vᵢ is the
-// variance that the others leave. The choice never looks at the targets, so the error bars stay honest. One that kept
-// the worst predicted rows would collect the noisiest.
+// variance that the others leave. Under Gaussian noise the choice never looks at the targets, so the error bars stay
+// honest. One that kept the worst predicted rows would collect the noisiest.
 #pragma once
 
 #include <algorithm>
@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "gpstack/inference/evidence/regression.hpp"
-#include "gpstack/inference/regression/evidence.hpp"
+#include "gpstack/inference/regression/paths.hpp"
 
 namespace gpstack::detail {
 
@@ -20,12 +20,13 @@ class RowInformation {
  public:
   /// `data_rows` has the model's row for each of the group's own. At most `most` of those will be dropped.
   RowInformation(const Group& group, const std::vector<Index>& data_rows, Index most)
-      : mode_(*group.mode), kept_(group.inverse_diagonal), noise_(noise_in(*mode_.parts, *mode_.data, mode_.solution)) {
+      : mode_(*group.mode),
+        kept_(group.inverse_diagonal),
+        noise_(noise_beside_functions(*mode_.parts, *mode_.data, mode_.solution)) {
     const Observations& seen = mode_.solution.observations;
-    const Jitter jitter = solver().jitter();
     for (Index e = 0; e < seen.rows; ++e) {
       rows_.push_back(data_rows[to_size(seen.row(e))]);
-      noise_(e) += std::max(jitter.share, 1e-14) * jitter.unit;
+      noise_(e) = std::max(noise_(e), 1e-14 * solver().jitter().unit);
     }
     const Index per_row = seen.stacked ? mode_.head.targets() : 1 + mode_.data->slopes.cols();
     dropped_.resize(seen.rows, std::min(seen.rows, most * per_row));

@@ -238,7 +238,9 @@ BasicRegression<U> BasicRegression<U>::without(const std::vector<Index>& dropped
   std::vector<Index> kept(to_size(all->rows()));
   std::iota(kept.begin(), kept.end(), 0);
   std::erase_if(kept, is_dropped);
-  const auto rows = std::make_shared<const Data>(all->subset(kept));
+  const auto rows = std::make_shared<Data>(all->subset(kept));
+  // Once the last slope has gone, the factor can be updated again.
+  if (rows->slope_count() == 0) rows->slopes.resize(0, 0);
   std::vector<Group> groups = groups_;
   for (Index g = 0; const auto& part : split_rows(*spec_, rows)) {
     const std::vector<Index> own = rows_of_group(*spec_, *all, g);

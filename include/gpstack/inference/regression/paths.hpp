@@ -13,10 +13,33 @@
 
 namespace gpstack::detail {
 
+/// The part of C's diagonal that is in no function: the noise, the jitter and the kernel's white terms.
+inline Vector noise_beside_functions(const RegressionSpec& spec, const Data& data, const Solution& solution) {
+  Vector noise = noise_in(spec, data, solution);
+  const Observations& seen = solution.observations;
+  const Jitter jitter = solution.solver->jitter();
+  for (Index e = 0; e < seen.rows; ++e) noise(e) += jitter.share * jitter.unit;
+  const auto add_white = [&](const AnyKernel& kernel, const Matrix& mixing) {
+    const double white = normal_form(kernel, spec.head.inputs()).white_variance();
+    for (Index e = 0; e < seen.rows && white > 0; ++e) {
+      if (!seen.is_slope(e)) noise(e) += white * std::pow(mixing(seen.stacked ? seen.column(e) : 0, 0), 2);
+    }
+  };
+  if (const CorrelatedKernel* const correlated = spec.correlated()) {
+    for (Index t = 0; const AnyKernel& term : correlated->terms) add_white(term, correlated->weights_of(t++));
+  } else {
+    add_white(spec.kernel, one_by_one(1));
+  }
+  return noise;
+}
+
 class RegressionPaths {
  public:
   RegressionPaths(std::shared_ptr<const RegressionSpec> spec, const Data& data, const Solution& solution)
-      : spec_(std::move(spec)), data_(data), solution_(solution), noise_(noise_in(*spec_, data, solution)) {
+      : spec_(std::move(spec)),
+        data_(data),
+        solution_(solution),
+        noise_(noise_beside_functions(*spec_, data, solution)) {
     const Head& head = spec_->head;
     const Observations& seen = solution.observations;
     if (const CorrelatedKernel* const correlated = spec_->correlated()) {
@@ -24,15 +47,6 @@ class RegressionPaths {
         sources_.push_back({form_for_draws(term, head.inputs()), correlated->weights_of(t++)});
     } else {
       sources_.push_back({form_for_draws(spec_->kernel, head.inputs()), scaled_identity(head.latents())});
-    }
-    // Jitter and white noise are in C, and in no function.
-    const Jitter jitter = solution.solver->jitter();
-    for (Index e = 0; e < seen.rows; ++e) {
-      noise_(e) += jitter.share * jitter.unit;
-      for (const Source& source : sources_) {
-        if (!seen.is_slope(e))
-          noise_(e) += source.form.white_variance() * std::pow(source.mixing(seen.stacked ? seen.column(e) : 0, 0), 2);
-      }
     }
     if (solution.solver->is_dense())
       basis_ = std::make_shared<KernelBasis>(solution.kernel(*spec_), view(seen.inputs(data)), spec_->gradient_size);

@@ -100,9 +100,24 @@ class RegressionSpec final : public Spec {
     head.input_scales.keep(without_strays(Scales::of(data.x), data.x));
     // Heavy tails explain stray targets, so the mean and the kernel need not.
     const bool robust = head.likelihood->traits().scale_mixture && !data.has_gaps();
-    head.target_scales.keep(robust ? without_strays(Scales::of(data.y), data.y) : Scales::of(data.y));
+    head.target_scales.keep(robust ? without_strays(Scales::of(data.y), data.y) : target_scales_of(data));
     if (correlated() == nullptr) head.find_idle_columns(data);
     initialize(data);
+  }
+  /// The values may all lie near one level, while their slopes show that f moves far between them. So the spread is at
+  /// least the rise at the typical slope over a fiftieth of an input's spread.
+  Scales target_scales_of(const Data& data) const {
+    Scales scales = Scales::of(data.y);
+    double rise = 0;
+    for (Index d = 0; d < data.slopes.cols(); ++d) {
+      double squares = 0;
+      for (Index i = 0; i < data.rows(); ++i)
+        squares += std::isnan(data.slopes(i, d)) ? 0 : std::pow(data.slopes(i, d), 2);
+      const Index known = std::max<Index>(observed_count(view(data.slopes).col_range(d, 1)), 1);
+      rise = std::max(rise, std::sqrt(squares / static_cast<double>(known)) * head.input_scales.spread(d) / 50);
+    }
+    if (rise > 0) scales.spread(0) = varies(view(data.y)) ? std::max(scales.spread(0), rise) : rise;
+    return scales;
   }
   /// Rows have been added or removed, and the learned values stay. An idle column may have begun to vary, and a target
   /// may be the first on a warp's bound, or the first with slopes.
