@@ -132,14 +132,20 @@ TEST_CASE("separate outputs each take their own slopes") {
   CHECK(gap(column_of(both.predict(s.x).mean, 1), second.predict(s.x).mean) < 1e-12);
 }
 
-TEST_CASE("slopes alone can show the size of a function, in any unit") {
-  const double pi = std::acos(-1.0);
-  const Matrix zeros = grid(7, 0, 6 * pi);
-  for (const double size : {1e-3, 1.0, 1e3}) {
+TEST_CASE("slopes that the values do not bear out are warned of, in any unit") {
+  const Matrix zeros = grid(7, 0, 6 * std::acos(-1.0));
+  const auto evidence_at = [&](double size) {
     ExactGP gp{RBF{}, ConstantMean{}, Gaussian{}};
-    gp.fit(zeros, WithGradients{affine(zeros, 0), mapped(zeros, [&](double x) { return size * std::cos(x); })});
-    CHECK_THAT(gp.predict(column({2.5 * pi})).mean(0) / size, WithinAbs(1, 0.05));
-  }
+    const WithGradients y{affine(zeros, 0), mapped(zeros, [&](double x) { return size * std::cos(x); })};
+    CHECK(warns_of(gp.fit(zeros, y).warnings, "bear the slopes out"));
+    return gp.log_marginal_likelihood() + 14 * std::log(size);
+  };
+  CHECK_THAT(evidence_at(1e3), WithinAbs(evidence_at(1e-3), 0.05));
+
+  const Matrix x = grid(40, 0, 6);
+  ExactGP gp{RBF{}, ConstantMean{}, Gaussian{}};
+  CHECK_FALSE(warns_of(gp.fit(x, WithGradients{x.array().sin(), x.array().cos()}).warnings, "slopes"));
+  CHECK(gp.fit(x, WithGradients{x.array().sin(), -x.array().cos()}).warns(Warning::no_better_than_constant));
 }
 
 TEST_CASE("a model whose last slope is removed is one without slopes") {

@@ -69,7 +69,14 @@ TEST_CASE("a fit without noise keeps the digits of its propagated variance") {
   const Sample s = smooth_sample(40, 2, 0);
   ExactGP gp{RBF{}, ConstantMean{}, Gaussian{}};
   gp.fit(s.x, s.y);
-  for (const double width : {1e-5, 1e-2, 0.3}) check_moments(gp, table({{width, 0}, {0, width}}), 1e-3);
+  for (const double width : {1e-3, 1e-2, 0.3}) check_moments(gp, table({{width, 0}, {0, width}}), 1e-3);
+  // Over a narrow input the mean is linear. The variance of f is a difference from the prior's, and has its rounding.
+  const Matrix centre = table({{0.3, -0.4}});
+  const Matrix slopes = differences([&](const Matrix& x) { return gp.predict_f(x).mean; }, centre, 1e-3);
+  const double rounding = 4 * std::numeric_limits<double>::epsilon() * gp.get("kernel.variance")(0);
+  Propagated found;
+  Predictor(gp).propagate(centre, 1e-10 * Matrix::Identity(2, 2), found);
+  CHECK_THAT(found.covariance(0), WithinAbs(gp.predict_f(centre).variance(0) + 1e-10 * slopes.squaredNorm(), rounding));
 }
 
 TEST_CASE("other models propagate by sigma points") {

@@ -101,6 +101,23 @@ inline void check_sureness(const Head& head, const Data& data, Marginals f, FitR
        "give the model {.approximation = Approximation::ep}");
 }
 
+/// Slopes that disagree with the values, as those in another unit or order do, are explained away as noise. Values that
+/// are all equal leave the distance over which f changes, and so its size, unknown.
+inline void check_slopes_are_used(const RegressionSpec& spec, const Data& data, FitReport& report) {
+  double noise = 0;
+  double squares = 0;
+  for (Index e = 0; e < data.slopes.size(); ++e) {
+    if (std::isnan(data.slopes(e))) continue;
+    const Index input = e / data.rows();
+    noise += spec.slope_variance(input) * std::pow(spec.head.input_scales.spread(input), 2);
+    squares += std::pow(data.slopes(e) * spec.head.input_scales.spread(input), 2);
+  }
+  if (squares == 0 || (noise < 0.8 * squares && varies(view(data.y)))) return;
+  warn(report, Warning::no_better_than_constant,
+       "the values do not bear the slopes out, so the model has learned little from those; check the slopes' units and "
+       "order, or add rows between these");
+}
+
 /// The same model on few enough rows to predict each from the others.
 inline std::shared_ptr<const RegressionPosterior> to_be_checked(std::shared_ptr<const RegressionPosterior> fitted) {
   const auto some = thinned(std::make_shared<Problem>(Problem{*fitted->parts, fitted->data}), first_stage_rows);
@@ -131,6 +148,7 @@ inline void diagnose_fit(const std::shared_ptr<const RegressionPosterior>& fitte
   if ((stacked || !check_repeated_rows(*posterior.parts, *posterior.data, report)) && options.samples == 0) {
     check_enough_rows(head, *posterior.data, learned_count(parameters), error, report);
   }
+  check_slopes_are_used(*posterior.parts, *posterior.data, report);
   if (!data.has_gaps()) check_strays(head, *posterior.data, report);
   if (posterior.parts->uses_laplace() && head.likelihood->traits().classifier) check_sureness(head, data, f, report);
   // A row that is left out has still shaped the parameters and the choice of start, so some gain is due to chance.
