@@ -110,9 +110,10 @@ TEST_CASE("Hessians, propagation and function draws allocate only at their first
       subject.predictor.propagate(x.row(row), width * covariance, moments);
     };
     calls(0, 0);
-    CHECK(allocations_in([&] {
-            for (Index row = 1; row < x.rows(); ++row) calls(row, static_cast<double>(row));
-          }) == 0);
+    const auto later_calls = [&] {
+      for (Index row = 1; row < x.rows(); ++row) calls(row, static_cast<double>(row));
+    };
+    CHECK(allocations_in(later_calls) == 0);
   }
   for (AnyModel gp :
        {AnyModel(ExactGP{Matern52{}, LinearMean{}, Gaussian{}}), AnyModel(DeepGP{RBF{}, ZeroMean{}, Gaussian{}})}) {
