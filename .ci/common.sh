@@ -17,3 +17,10 @@ run_preset() {
   cmake --build --preset "$1"
   ctest --preset "$1"
 }
+
+# Installs what checks and builds the Python files, and sets `python_tools` to the folder of its programs.
+install_python_tools() {
+  python_tools=$PWD/build/ci/python/bin
+  [[ -x $python_tools/pip ]] || python3 -m venv "${python_tools%/bin}"
+  "$python_tools/pip" install --quiet --disable-pip-version-check mypy==1.13.0 nanobind numpy==2.2.6 ruff==0.8.4
+}

@@ -1,4 +1,4 @@
-// Predicts with a model file whose parts are only known at run time, such as one from export_to_gpstack.py.
+// Predicts with a model file whose parts are only known at run time, such as one that was fitted in Python.
 //
 //   predict_from_file MODEL.npz < points.txt
 //

@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2154
-# Each header compiles alone, with no warning. A header is given a precompiled one only if it includes that one anyway,
-# so no missing include is hidden.
+# Each header compiles alone under Clang, and all compile together under GCC, with no warning. A header is given a
+# precompiled one only if it includes that one anyway, so no missing include is hidden.
 find_flags
 flags+=(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror)
 units=build/ci/headers
@@ -16,15 +16,17 @@ bases=(models/any_model inference/evidence/fit inference/regression/posterior in
 for base in "${bases[@]}"; do
   cp "$units/include/gpstack/$base.hpp.cpp" "$units/${base//\//_}.h"
   echo "$units/${base//\//_}.h"
-done | xargs -n 1 -P "$jobs" g++ "${flags[@]}" -x c++-header
+done | xargs -P "$jobs" -I {} clang++-19 "${flags[@]}" -fpch-instantiate-templates -x c++-header {} -o {}.pch
 
 for unit in "$units"/include/**/*.cpp; do
   included=$(g++ -MM -MG -nostdinc -I include "$unit")
   for base in "${bases[@]}"; do
     [[ $included == *"gpstack/$base.hpp"* && $unit != *"gpstack/$base.hpp.cpp" ]] || continue
-    printf -- '-include %s ' "$units/${base//\//_}.h"
+    printf -- '-include-pch %s ' "$units/${base//\//_}.h.pch"
     break
   done
   echo "$unit"
-done | xargs -L 1 -P "$jobs" g++ "${flags[@]}" -fsyntax-only
-rm "$units"/*.gch
+done | xargs -L 1 -P "$jobs" clang++-19 "${flags[@]}" -fsyntax-only
+rm "$units"/*.pch
+
+cat "$units"/include/**/*.cpp | g++ "${flags[@]}" -fsyntax-only -x c++ -

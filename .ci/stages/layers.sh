@@ -29,8 +29,8 @@ order='
   parameters            -> core
 '
 failed=0
-if grep -rnE 'detail::|gpstack/[a-z]+/' examples; then
-  echo "An example may use the entry headers and their public names alone."
+if grep -rnE 'detail::|gpstack/[a-z]+/' examples python/binding; then
+  echo "The examples and the binding may use the entry headers and their public names alone."
   failed=1
 fi
 

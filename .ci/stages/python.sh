@@ -1,7 +1,7 @@
-# shellcheck shell=bash
-# ruff and mypy over the Python files. The libraries that those import are large, and are taken as untyped.
-tools=build/ci/python
-[[ -x $tools/bin/mypy ]] || { python3 -m venv "$tools" && "$tools/bin/pip" install --quiet ruff==0.8.4 mypy==1.13.0; }
-files=({benchmarks,examples}/**/*.py)
-"$tools/bin/ruff" check --no-cache --line-length 120 --select E,F,W,I,B,UP,ANN --ignore ANN401 "${files[@]}"
-"$tools/bin/mypy" --cache-dir "$tools/cache" --ignore-missing-imports --disallow-untyped-defs "${files[@]}"
+# shellcheck shell=bash disable=SC2154
+# ruff over all Python files, and mypy over all but the tests. Then the package is built, installed and tested.
+install_python_tools
+"$python_tools/ruff" check --no-cache benchmarks examples python
+"$python_tools/ruff" format --no-cache --diff --quiet python
+"$python_tools/mypy" --cache-dir build/ci/mypy {benchmarks,examples}/**/*.py python/gpstack
+bash python/tests/install.sh archive

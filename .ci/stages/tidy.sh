@@ -40,6 +40,11 @@ for folder in {benchmarks,examples,tests}/**/; do
   esac
 done
 
+include_each python/binding/*.cpp >"$units/binding.cpp"
+install_python_tools
+flags+=(-isystem "$("$python_tools/python" -m nanobind --include_dir)")
+flags+=(-isystem "$("$python_tools/python" -c 'import sysconfig; print(sysconfig.get_path("include"))')")
+
 # Largest first, so that no core waits long at the end.
 # shellcheck disable=SC2010
 ls -S "$units"/*.cpp | grep -E "${TIDY_ONLY:-.}" | xargs -P "$jobs" -I {} \

@@ -1,4 +1,5 @@
 // An encoding as text. Numbers end in a space or a line break; a string is its length in bytes and then those bytes.
+// python/gpstack/_column_text.py reads and writes it too.
 #include <algorithm>
 #include <charconv>
 #include <limits>

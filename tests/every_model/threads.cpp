@@ -37,6 +37,25 @@ TEST_CASE("eight threads predict from one model") {
   });
 }
 
+TEST_CASE("a fit that is interrupted at any point leaves the model as it was") {
+  const Sample s = smooth_sample(200, 2);
+  const ScopedThreads two(2);
+  const std::thread::id caller = std::this_thread::get_id();
+  for_each_model([&](AnyModel& gp, const Subject&) {
+    fit(gp, rows_from(s.x, 0, 30), rows_from(s.y, 0, 30), {.steps = 2});
+    const Matrix before = gp.predict(s.x).variance;
+    for (const int last : {1, 2, 5, 20, 100}) {
+      int asked = 0;
+      const ScopedInterrupt interrupt([&] { return std::this_thread::get_id() != caller || ++asked == last; });
+      CHECK_THROWS_AS(fit(gp, s.x, s.y, {.steps = 1000, .restarts = 100}), Interrupted);
+      CHECK(asked == last);
+    }
+    CHECK(gap(gp.predict(s.x).variance, before) == 0);
+    const ScopedInterrupt at_once([] { return true; });
+    CHECK_THROWS_AS(gp.predict(s.x), Interrupted);
+  });
+}
+
 TEST_CASE("eight threads fit and change their own copies of one model") {
   const Sample s = smooth_sample(150, 2);
   for_each_model([&](AnyModel& shared, const Subject&) {

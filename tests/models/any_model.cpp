@@ -2,6 +2,7 @@
 #include <sstream>
 
 #include "gpstack/gpstack.hpp"
+#include "gpstack/runtime.hpp"
 #include "support/numeric.hpp"
 
 namespace gpstack::test::any_model {
@@ -21,7 +22,25 @@ TEST_CASE("an AnyModel is an independent copy that does what the typed model doe
     return gp.predict(s.x).variance;
   };
   CHECK(gap(update(any), update(typed)) == 0);
+  CHECK(any.rows() == 29);
+  CHECK(any.likelihood() == "gaussian");
+  CHECK(any.log_marginal_likelihood() == typed.log_marginal_likelihood());
+  CHECK(gap(any.leave_one_out().variance, typed.leave_one_out().variance) == 0);
   CHECK((std::ostringstream() << any).str() == (std::ostringstream() << typed).str());
+}
+
+TEST_CASE("a latent model from a recipe does what a LatentGP does") {
+  Matrix y = smooth_sample(30, 3).x;
+  y(4, 1) = std::nan("");
+  const LatentOptions options{.latent = 1, .inducing = 6};
+  LatentGP typed{RBF{}, ConstantMean{}, Gaussian{}, options};
+  AnyModel any = make_model({.model = "latent", .latent = options});
+  const auto answers = [&](auto& gp) {
+    gp.fit(y, {.steps = 5});
+    const Matrix rows = beside(gp.predict(gp.embed(y)).variance, beside(gp.embedding().mean, gp.impute(y).mean));
+    return Matrix(gp.relevance()(0) * rows);
+  };
+  CHECK(gap(answers(any), answers(typed)) == 0);
 }
 
 TEST_CASE("a verb that would not compile for the typed model is an error that says why") {
@@ -32,6 +51,9 @@ TEST_CASE("a verb that would not compile for the typed model is an error that sa
   CHECK_THROWS_WITH(deep.interval(s.x), mentions("bernoulli") && mentions("probabilities"));
   CHECK_THROWS_WITH(deep.fit(s.x, Observed{signs_of(s.y), affine(s.y, 0, 1)}), mentions("known noise"));
   CHECK_THROWS_WITH(deep.condition(s.x, signs_of(s.y)), mentions("condition") && mentions("deep"));
+  CHECK_THROWS_WITH(deep.log_marginal_likelihood(), mentions("log_marginal_likelihood") && mentions("deep"));
+  CHECK_THROWS_WITH(deep.leave_one_out(), mentions("leave_one_out") && mentions("bernoulli"));
+  CHECK_THROWS_WITH(deep.embed(s.y), mentions("embed") && mentions("latent"));
   CHECK_THROWS_WITH(deep.fit(s.y), mentions("fit(Y)") && mentions("latent"));
   CHECK_THROWS_WITH(latent.fit(s.x, s.y), mentions("fit(X, y)") && mentions("latent"));
 }

@@ -70,7 +70,7 @@ TEST_CASE("many stretches on several threads give the exact GP, and the same bit
   check_equals_exact(kernel, Gaussian{0.1}, s.x, s.y, 1e-8);
   const Sample many = uneven(20000, 0.3);
   const auto gradient_on = [&](int count) {
-    const detail::ThreadCount chosen(count);
+    const ScopedThreads chosen(count);
     SeriesGP gp{kernel, ConstantMean{}, Gaussian{}};
     gp.condition(many.x, many.y);
     return gp.objective().gradient;

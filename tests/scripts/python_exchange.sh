@@ -1,5 +1,5 @@
 #!/bin/sh
-# gpstack predicts what scikit-learn and GPyTorch do from their exported models, and NumPy reads and rewrites its files.
+# examples/export_to_gpstack.py works, with the package or without it, and NumPy reads and rewrites a model file.
 # Usage: python_exchange.sh BUILD_FOLDER. GPSTACK_PYTHON names the interpreter.
 set -eu
 python=${GPSTACK_PYTHON:-python3}
@@ -11,6 +11,7 @@ then
   echo "skipped: $python lacks numpy, scikit-learn or GPyTorch; set GPSTACK_PYTHON to an interpreter that has them"
   exit 77
 fi
+[ -x "$predict" ] || { echo "skipped: $predict is not built"; exit 77; }
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 

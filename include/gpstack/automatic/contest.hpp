@@ -176,7 +176,7 @@ class Contest {
 
 /// Replaces the model by the winner of the trials.
 inline FitReport choose_model(Encoded& model, const Data& rows, const FitOptions& options) {
-  const ThreadCount thread_count(options.threads);
+  const ScopedThreads thread_count(options.threads);
   check_options(options, rows.rows());
   return Contest(rows, model.choice().options, options).run(model);
 }

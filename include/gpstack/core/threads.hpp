@@ -15,6 +15,7 @@
 #include "gpstack/core/cgroup.hpp"
 #include "gpstack/core/errors.hpp"
 #include "gpstack/core/function_ref.hpp"
+#include "gpstack/core/interrupt.hpp"
 #include "gpstack/core/scratch.hpp"
 #include "gpstack/core/team.hpp"
 
@@ -58,29 +59,16 @@ class FlushSubnormals {
 #endif
 };
 
-/// While it lives, calls from this thread use `count` threads. A count of 0 changes nothing.
-class ThreadCount {
- public:
-  explicit ThreadCount(int count) {
-    check(count, "fit: threads");
-    if (count > 0) current() = count;
-  }
-  ThreadCount(const ThreadCount&) = delete;
-  ThreadCount& operator=(const ThreadCount&) = delete;
-  ~ThreadCount() { current() = before_; }
+/// The count of this thread's innermost `ScopedThreads`, or 0.
+inline int& threads_in_scope() {
+  thread_local int count = 0;
+  return count;
+}
 
-  static int& current() {
-    thread_local int count = 0;
-    return count;
-  }
-  static void check(int count, std::string_view name) {
-    constexpr int most = 1024;
-    if (count < 0 || count > most) fail(name, " is ", count, "; give 1 to ", most, ", or 0");
-  }
-
- private:
-  int before_ = current();
-};
+inline void check_thread_count(int count, std::string_view name) {
+  constexpr int most = 1024;
+  if (count < 0 || count > most) fail(name, " is ", count, "; give 1 to ", most, ", or 0");
+}
 
 /// Whether this thread is running a task. A user's kernel may itself call a model, which must then use one thread.
 inline bool& inside_a_task() {
@@ -93,15 +81,30 @@ inline bool& inside_a_task() {
 /// The number of threads for fits and predictions. 0, the default, follows `OMP_NUM_THREADS`, or else takes all the
 /// cores that the process and its container may use.
 inline void set_threads(int count) {
-  detail::ThreadCount::check(count, "set_threads: the count");
+  detail::check_thread_count(count, "set_threads: the count");
   detail::requested_threads = count;
 }
+
+/// While it lives, this thread's calls use `count` threads, whatever `set_threads` says. A count of 0 changes nothing.
+class ScopedThreads {
+ public:
+  explicit ScopedThreads(int count) {
+    detail::check_thread_count(count, "threads");
+    if (count > 0) detail::threads_in_scope() = count;
+  }
+  ScopedThreads(const ScopedThreads&) = delete;
+  ScopedThreads& operator=(const ScopedThreads&) = delete;
+  ~ScopedThreads() { detail::threads_in_scope() = before_; }
+
+ private:
+  int before_ = detail::threads_in_scope();
+};
 
 /// The threads that a call from here may use: 1 without OpenMP, and inside the caller's own parallel region.
 inline int threads() {
   if (detail::inside_a_task()) return 1;
 #ifdef _OPENMP
-  int count = detail::ThreadCount::current();
+  int count = detail::threads_in_scope();
   if (count == 0) count = omp_in_parallel() != 0 ? 1 : detail::requested_threads.load();
   static const bool is_named = std::getenv("OMP_NUM_THREADS") != nullptr;
   if (count == 0) count = is_named ? omp_get_max_threads() : std::min(omp_get_max_threads(), detail::cores_in_quota());
@@ -151,12 +154,20 @@ class Workers {
     std::atomic<Index> next{0};
     std::atomic<bool> failed{false};
     std::exception_ptr error{};
+    Interrupter* interrupter = Interrupter::current();
+
+    /// The poll comes first, since other tasks may wait for one that has been taken.
+    Index take() {
+      throw_if_interrupted();
+      return next++;
+    }
 
     void work(Scratch& scratch) noexcept {
       const FlushSubnormals flush;
       const bool nested = std::exchange(inside_a_task(), true);
+      Interrupter* const own = std::exchange(Interrupter::current(), interrupter);
       try {
-        for (Index index = next++; index < count; index = next++) {
+        for (Index index = take(); index < count; index = take()) {
           const Scratch::Frame frame(scratch);
           task(index, scratch);
         }
@@ -164,6 +175,7 @@ class Workers {
         next = count;
         if (!failed.exchange(true)) error = std::current_exception();
       }
+      Interrupter::current() = own;
       inside_a_task() = nested;
     }
   };

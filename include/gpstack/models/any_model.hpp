@@ -29,12 +29,13 @@ class AnyModel : public Model<detail::AnyLikelihood> {
 
   /// "exact", "series", "neighbours", "deep" or "latent".
   std::string kind() const { return spec().structure().front().second; }
+  /// As in a `ModelRecipe`, such as "gaussian".
+  std::string likelihood() const { return spec().head.likelihood->describe(); }
 
   /// For any but a latent model.
   template <Dense X, Targets Y>
   FitReport fit(const X& x, const Y& y, const FitOptions& options = {}) {
-    if (auto* const regression = std::get_if<detail::Regression>(&held_))
-      return regression->fit(own_rows("fit", x, y), options);
+    if (auto* const plain = std::get_if<detail::Regression>(&held_)) return plain->fit(own_rows("fit", x, y), options);
     auto* const encoded = std::get_if<detail::Encoded>(&held_);
     if (encoded == nullptr)
       return detail::fit_in_place<detail::AnyLikelihood>(as<detail::Variational>("fit(X, y)", "deep"), x, y, options);
@@ -69,6 +70,30 @@ class AnyModel : public Model<detail::AnyLikelihood> {
     change_rows("remove", [&](detail::Regression& held) { held.remove(row); });
   }
 
+  Index rows() const { return regression("rows").rows(); }
+  double log_marginal_likelihood() const { return regression("log_marginal_likelihood").log_marginal_likelihood(); }
+  Prediction leave_one_out() const {
+    if (!spec().head.likelihood->traits().has_gaussian_noise())
+      detail::fail("leave_one_out needs Gaussian noise, but the likelihood is ", spec().head.likelihood->describe());
+    return regression("leave_one_out").leave_one_out();
+  }
+
+  /// These are for a latent model.
+  using Model::predict;
+  Prediction predict(const Marginals& inputs) const {
+    return detail::Latent::predict(latent_inference("predict(Marginals)"), inputs);
+  }
+  Marginals embedding() const { return detail::Latent::embedding(latent_inference("embedding")); }
+  template <Dense Y>
+  Marginals embed(const Y& y) const {
+    return detail::Latent::embed(latent_inference("embed"), detail::to_matrix(y), "embed");
+  }
+  template <Dense Y>
+  Prediction impute(const Y& y) const {
+    return detail::Latent::impute(latent_inference("impute"), detail::to_matrix(y));
+  }
+  Vector relevance() const { return detail::Latent::relevance(latent_inference("relevance")); }
+
   /// These are for an exact model.
   template <Dense X>
   Marginals predict_gradient_f(const X& x, Index latent = 0) const {
@@ -83,9 +108,7 @@ class AnyModel : public Model<detail::AnyLikelihood> {
 
   /// As in `LayeredModel`. A model without layers has one path, whatever is asked for.
   Index draws() const {
-    const auto* const encoded = std::get_if<detail::Encoded>(&held_);
-    const auto* const layered = encoded != nullptr ? std::get_if<detail::Variational>(&encoded->inner())
-                                                   : std::get_if<detail::Variational>(&held_);
+    const auto* const layered = plain_if<detail::Variational>();
     return layered != nullptr ? layered->spec().draw_count : 1;
   }
   void set_draws(Index count) {
@@ -112,7 +135,23 @@ class AnyModel : public Model<detail::AnyLikelihood> {
     return std::get<Held>(held_);
   }
 
-  /// Calls `verb` with the variant that holds the model proper, which is behind the encoding if there is one.
+  /// The model proper, which is behind the encoding if there is one, or null if it is of another type.
+  template <class Held>
+  const Held* plain_if() const {
+    const auto* const encoded = std::get_if<detail::Encoded>(&held_);
+    return encoded != nullptr ? std::get_if<Held>(&encoded->inner()) : std::get_if<Held>(&held_);
+  }
+  const detail::Regression& regression(std::string_view verb) const {
+    const auto* const held = plain_if<detail::Regression>();
+    if (held == nullptr) refuse(verb, "exact, series or neighbours");
+    return *held;
+  }
+  const detail::Variational& latent_inference(std::string_view verb) const {
+    if (kind() != "latent") refuse(verb, "latent");
+    return std::get<detail::Variational>(held_);
+  }
+
+  /// Calls `verb` with the variant that holds the model proper.
   template <class Verb>
   void change_plain(const Verb& verb) {
     auto* const encoded = std::get_if<detail::Encoded>(&held_);
@@ -120,10 +159,8 @@ class AnyModel : public Model<detail::AnyLikelihood> {
   }
   template <class Verb>
   void change_rows(std::string_view name, const Verb& verb) {
-    change_plain([&](auto& model) {
-      auto* const regression = std::get_if<detail::Regression>(&model);
-      regression != nullptr ? verb(*regression) : refuse(name, "exact, series or neighbours");
-    });
+    regression(name);
+    change_plain([&](auto& model) { verb(std::get<detail::Regression>(model)); });
   }
   /// The rows as the model proper takes them.
   template <Dense X, Targets Y>

@@ -1,7 +1,6 @@
 // The deep Gaussian process without inputs.
 #pragma once
 
-#include <cmath>
 #include <optional>
 #include <utility>
 
@@ -30,6 +29,23 @@ struct LatentOptions {
   double jitter{1e-6};
 };
 
+namespace detail {
+
+template <Precision T>
+Variational latent_model(const AnyKernel& kernel, Head head, const LatentOptions& options) {
+  constexpr Index most = 4096;
+  if (options.latent < 1 || options.latent > most) fail("latent is ", options.latent, "; give 1 to ", most);
+  if (options.width.value_or(1) < 1) fail("width is ", options.width.value_or(1), "; give 1 or more");
+  // A learned skip could undo any scaling of the latent inputs, which their prior is there to fix.
+  const Skip skip = options.skip == Skip::automatic ? Skip::fixed : options.skip;
+  const DeepOptions layers{options.depth, options.width, options.inducing, skip, options.jitter};
+  LayeredSpec empty(kernel, layers, std::move(head), layer_arithmetic<T>());
+  empty.embedding = {.dimensions = options.latent, .common_unit = options.common_unit};
+  return Variational(std::move(empty));
+}
+
+}  // namespace detail
+
 /// Explains each row of Y by a latent input x, which has a standard normal prior and a Gaussian posterior q(x) of its
 /// own (Titsias & Lawrence 2010; Damianou & Lawrence 2013). The ELBO is a `DeepGP`'s averaged over x ~ q, less each
 /// row's KL(q ‖ prior). NaN in Y is a missing value. Wherever a verb of `Model` takes X, it takes latent inputs.
@@ -39,7 +55,8 @@ class LatentGP : public LayeredModel<L, T> {
   using Model<L>::predict;
 
   explicit LatentGP(const K& kernel, M mean = {}, L likelihood = {}, const LatentOptions& options = {})
-      : LayeredModel<L, T>(blank(kernel, detail::head_of(std::move(mean), std::move(likelihood)), options)) {}
+      : LayeredModel<L, T>(
+            detail::latent_model<T>(kernel, detail::head_of(std::move(mean), std::move(likelihood)), options)) {}
   explicit LatentGP()
     requires detail::DefaultParts<K, M, L>
       : LatentGP(K{}) {}
@@ -52,10 +69,7 @@ class LatentGP : public LayeredModel<L, T> {
   }
 
   /// The latent inputs of the training rows: rows × latent dimensions.
-  Marginals embedding() const {
-    const detail::Embedding& known = *this->held_.solved("embedding").parts->embedding;
-    return {known.mean.value(), known.variance.value()};
-  }
+  Marginals embedding() const { return detail::Latent::embedding(this->held_); }
 
   /// Infers q(x) for each row of any Y, with the layers fixed. A row with nothing observed gets the prior, N(0, I).
   template <Dense Y>
@@ -69,31 +83,12 @@ class LatentGP : public LayeredModel<L, T> {
   /// Y with each NaN predicted from the rest of its row. Observed values stay, with no variance.
   template <Dense Y>
   Prediction impute(const Y& y) const {
-    const Matrix& rows = detail::to_matrix(y);
-    if (this->outputs() != this->targets()) {
-      detail::fail("impute: this likelihood predicts several values for each column; use predict(embed(Y))");
-    }
-    Prediction filled = predict(detail::Latent::embed(this->held_, rows, "impute"));
-    for (Index i = 0; i < rows.size(); ++i) {
-      if (std::isnan(rows(i))) continue;
-      filled.mean(i) = rows(i);
-      filled.variance(i) = filled.epistemic(i) = filled.aleatoric(i) = 0;
-    }
-    return filled;
+    return detail::Latent::impute(this->held_, detail::to_matrix(y));
   }
 
   /// For each latent dimension, what a training row says about it: the mean KL(q ‖ prior), in nats. It grows as the
   /// dimension's lengthscale shrinks and is near 0 for one that is switched off, under any kernel and at any depth.
-  Vector relevance() const {
-    const detail::Embedding& known = *this->held_.solved("relevance").parts->embedding;
-    const Matrix& mean = known.mean.value();
-    const Matrix& variance = known.variance.value();
-    Vector nats = Vector::Zero(mean.cols());
-    for (Index i = 0; i < mean.size(); ++i) {
-      nats(i / mean.rows()) += detail::Embedding::kl(mean(i), variance(i)) / static_cast<double>(mean.rows());
-    }
-    return nats;
-  }
+  Vector relevance() const { return detail::Latent::relevance(this->held_); }
 
   /// The evidence lower bound. The training Y uses its learned latent inputs, and any other Y those from `embed`.
   template <Dense Y>
@@ -104,19 +99,6 @@ class LatentGP : public LayeredModel<L, T> {
   template <Dense Y>
   ObjectiveValue objective(const Y& y, const ElboOptions& options = {}) const {
     return detail::Latent::objective(this->held_, detail::to_matrix(y), options);
-  }
-
- private:
-  static detail::Variational blank(const AnyKernel& kernel, detail::Head head, const LatentOptions& options) {
-    constexpr Index most = 4096;
-    if (options.latent < 1 || options.latent > most) detail::fail("latent is ", options.latent, "; give 1 to ", most);
-    if (options.width.value_or(1) < 1) detail::fail("width is ", options.width.value_or(1), "; give 1 or more");
-    // A learned skip could undo any scaling of the latent inputs, which their prior is there to fix.
-    const Skip skip = options.skip == Skip::automatic ? Skip::fixed : options.skip;
-    const DeepOptions layers{options.depth, options.width, options.inducing, skip, options.jitter};
-    detail::LayeredSpec empty(kernel, layers, std::move(head), detail::layer_arithmetic<T>());
-    empty.embedding = {.dimensions = options.latent, .common_unit = options.common_unit};
-    return detail::Variational(std::move(empty));
   }
 };
 

@@ -37,11 +37,7 @@ class RegressionModel : public Model<L> {
   /// Drops a row and keeps the parameters. Later rows move up.
   void remove(Index row) { held_.remove(row); }
 
-  double log_marginal_likelihood() const {
-    double sum = 0;
-    for (const detail::Group& group : held_.groups("log_marginal_likelihood")) sum += group.mode->solution.evidence;
-    return sum;
-  }
+  double log_marginal_likelihood() const { return held_.log_marginal_likelihood(); }
   /// The log marginal likelihood plus the log of any priors, and its gradient.
   ObjectiveValue objective() const { return held_.objective(); }
 

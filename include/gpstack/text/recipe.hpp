@@ -17,7 +17,7 @@ namespace gpstack {
 
 /// A model whose parts are chosen at run time. The names are those that models print and files hold.
 struct ModelRecipe {
-  /// "exact", "series", "neighbours" or "deep".
+  /// "exact", "series", "neighbours", "deep" or "latent".
   std::string model{"exact"};
   /// An expression for `parse_kernel`.
   std::string kernel{"rbf"};
@@ -33,6 +33,8 @@ struct ModelRecipe {
   NeighbourOptions neighbours{};
   /// For a "series" model.
   SeriesOptions series{};
+  /// For a "latent" model.
+  LatentOptions latent{};
 };
 
 namespace detail {
@@ -103,8 +105,9 @@ AnyModel make_model(const ModelRecipe& recipe) {
     const ExactOptions options = recipe.model == "exact" ? recipe.exact : ExactOptions{outputs};
     return AnyModel(regression_of(kernel, head, solver, options));
   }
+  if (recipe.model == "latent") return AnyModel(latent_model<T>(kernel, head, recipe.latent));
   if (recipe.model != "deep")
-    fail("make_model: the model is \"", recipe.model, "\"; give exact, series, neighbours or deep");
+    fail("make_model: the model is \"", recipe.model, "\"; give exact, series, neighbours, deep or latent");
   return AnyModel(Variational(kernel, recipe.layers, head, layer_arithmetic<T>()));
 }
 

@@ -55,7 +55,8 @@ inline void check_finite(View<const double> values, std::string_view name, bool 
       const double x = values(i, j);
       if (std::abs(x) <= largest_magnitude || (nan_is_missing && std::isnan(x))) continue;
       fail(name, " has ", x, " at row ", first_row + i, ", column ", j,
-           std::isfinite(x) ? "; rescale the column to within 1e100" : "; remove the row or fill in a finite value");
+           std::isfinite(x) ? "; rescale the column to within 1e100" : "; remove the row or fill in a finite value",
+           std::isnan(x) && name == "X" ? ", since only an automatic model takes NaN as a missing cell" : "");
     }
   }
 }

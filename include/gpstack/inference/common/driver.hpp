@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "gpstack/core/function_ref.hpp"
+#include "gpstack/core/interrupt.hpp"
 #include "gpstack/inference/common/fit_options.hpp"
 
 namespace gpstack::detail {
@@ -99,6 +100,7 @@ class Method {
 inline bool take_steps(Method& method, const FitOptions& options, const Stopwatch& stopwatch) {
   Journal& journal = method.journal;
   while (!method.run_is_done()) {
+    throw_if_interrupted();
     double objective = 0;
     const Method::Step step = method.step(objective);
     if (step == Method::Step::called_off) return false;

@@ -62,6 +62,11 @@ class BasicRegression final : public Inference {
   void add(Data added);
   void remove(Index row);
   std::vector<Index> thin(Index budget);
+  double log_marginal_likelihood() const {
+    double sum = 0;
+    for (const Group& group : groups("log_marginal_likelihood")) sum += group.mode->solution.evidence;
+    return sum;
+  }
   ObjectiveValue objective() const;
   Prediction leave_one_out() const;
 

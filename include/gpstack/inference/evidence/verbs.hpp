@@ -116,7 +116,7 @@ void BasicRegression<U>::edit(FunctionRef<void(Spec&)> change) {
 template <class U>
 FitReport BasicRegression<U>::fit(Data rows, const FitOptions& options) {
   const Stopwatch stopwatch;
-  const ThreadCount thread_count(options.threads);
+  const ScopedThreads thread_count(options.threads);
   check_options(options, rows.rows());
   rows.check_each_column_is_observed();
   if (!rows.has_gaps()) spec_->solver->check_size(rows.rows(), 0, true, 0);

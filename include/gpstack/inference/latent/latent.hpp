@@ -14,6 +14,9 @@ struct BasicLatent {
   static FitReport fit(Variational& model, const Matrix& y, const FitOptions& options);
   static Marginals embed(const Variational& model, const Matrix& y, std::string_view verb);
   static Prediction predict(const Variational& model, const Marginals& inputs);
+  static Prediction impute(const Variational& model, const Matrix& y);
+  static Marginals embedding(const Variational& model);
+  static Vector relevance(const Variational& model);
   static double elbo(const Variational& model, const Matrix& y, const ElboOptions& options);
   static ObjectiveValue objective(const Variational& model, const Matrix& y, const ElboOptions& options);
 };

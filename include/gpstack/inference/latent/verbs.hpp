@@ -1,6 +1,7 @@
 // The verbs of a model whose inputs are latent.
 #pragma once
 
+#include <cmath>
 #include <utility>
 
 #include "gpstack/inference/latent/fit.hpp"
@@ -10,7 +11,7 @@ namespace gpstack::detail {
 
 template <class U>
 FitReport BasicLatent<U>::fit(Variational& model, const Matrix& y, const FitOptions& options) {
-  const ThreadCount thread_count(options.threads);
+  const ScopedThreads thread_count(options.threads);
   const Embedding& known = *model.spec().embedding;
   const Index dimensions = known.dimensions;
   check_training_rows(y);
@@ -56,6 +57,35 @@ Marginals BasicLatent<U>::embed(const Variational& model, const Matrix& y, std::
 template <class U>
 Prediction BasicLatent<U>::predict(const Variational& model, const Marginals& inputs) {
   return decode(model.solved("predict"), inputs);
+}
+
+template <class U>
+Prediction BasicLatent<U>::impute(const Variational& model, const Matrix& y) {
+  if (model.spec().head.outputs() != model.spec().head.targets())
+    fail("impute: this likelihood predicts several values for each column; use predict(embed(Y))");
+  Prediction filled = predict(model, embed(model, y, "impute"));
+  for (Index i = 0; i < y.size(); ++i) {
+    if (std::isnan(y(i))) continue;
+    filled.mean(i) = y(i);
+    filled.variance(i) = filled.epistemic(i) = filled.aleatoric(i) = 0;
+  }
+  return filled;
+}
+
+template <class U>
+Marginals BasicLatent<U>::embedding(const Variational& model) {
+  const Embedding& known = *model.solved("embedding").parts->embedding;
+  return {known.mean.value(), known.variance.value()};
+}
+
+template <class U>
+Vector BasicLatent<U>::relevance(const Variational& model) {
+  model.ready("relevance");
+  const auto [mean, variance] = embedding(model);
+  Vector nats = Vector::Zero(mean.cols());
+  for (Index i = 0; i < mean.size(); ++i)
+    nats(i / mean.rows()) += Embedding::kl(mean(i), variance(i)) / static_cast<double>(mean.rows());
+  return nats;
 }
 
 /// The bound draws each row's x from the embedding, so a batch needs only its shape.

@@ -54,7 +54,7 @@ class VariationalMethod : public Method {
 
   /// Replaces the model by the fitted one. It resumes the model's paused fit if `may_resume` and the key is the same.
   FitReport fit(Variational& model, bool may_resume = true) {
-    const ThreadCount thread_count(options_.threads);
+    const ScopedThreads thread_count(options_.threads);
     check_options(options_, rows_.rows);
     if (rows_.sample.data.rows() == rows_.rows) rows_.sample.data.check_each_column_is_observed();
     journal.key = fit_key(rows_.key, options_);

@@ -1,0 +1,115 @@
+"""The cells of one column of a frame or an array, as numbers or as the names of categories."""
+
+import datetime
+import enum
+import numbers
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._results import Array
+
+
+class Kind(enum.IntEnum):
+    """What a column holds. A date counts days since 1970 in UTC, and a clock time or a duration hours, as in fit_csv.
+    The numbers are those of the model file."""
+
+    NUMBER = 0
+    DATE = 1
+    CLOCK = 2
+    CATEGORY = 3
+
+
+def is_missing(cell: Any) -> bool:
+    """NaN and NaT differ from themselves, and pandas' NA does not say."""
+    same = cell == cell
+    return cell is None or not (isinstance(same, bool | np.bool_) and same)
+
+
+def cells_of(column: Any) -> NDArray[Any]:
+    """Returns a column of pandas or NumPy as an array, in a type of NumPy's own where there is one."""
+    if not hasattr(column, "to_numpy"):
+        return np.asarray(column)
+    if getattr(column.dtype, "tz", None) is not None:
+        column = column.dt.tz_convert(None)
+    elif hasattr(column.dtype, "freq"):
+        column = column.dt.to_timestamp()
+    return np.asarray(column.to_numpy())
+
+
+def kind_of(column: Any) -> Kind:
+    if column.dtype.name == "category":
+        return Kind.CATEGORY
+    cells = cells_of(column)
+    if cells.dtype != object:
+        return {"M": Kind.DATE, "m": Kind.CLOCK, **dict.fromkeys("UST", Kind.CATEGORY)}.get(
+            cells.dtype.kind, Kind.NUMBER
+        )
+    present = [cell for cell in cells if not is_missing(cell)]
+    if any(isinstance(cell, str | bytes | enum.Enum) for cell in present):
+        return Kind.CATEGORY
+    if present and isinstance(present[0], datetime.date | np.datetime64):
+        return Kind.DATE
+    if present and isinstance(present[0], datetime.time | datetime.timedelta | np.timedelta64):
+        return Kind.CLOCK
+    return Kind.NUMBER
+
+
+def _days(cell: Any) -> float:
+    if isinstance(cell, datetime.datetime) and cell.tzinfo is not None:
+        cell = cell.astimezone(datetime.timezone.utc).replace(tzinfo=None)
+    if not isinstance(cell, str | datetime.date | np.datetime64):
+        raise ValueError(f"{cell!r} is not a date")
+    return float((np.datetime64(cell, "us") - np.datetime64("1970-01-01")) / np.timedelta64(1, "D"))
+
+
+def _hours(cell: Any) -> float:
+    if isinstance(cell, str):
+        cell = datetime.time.fromisoformat(cell)
+    if isinstance(cell, datetime.time):
+        return cell.hour + cell.minute / 60 + (cell.second + cell.microsecond / 1e6) / 3600
+    if not isinstance(cell, datetime.timedelta | np.timedelta64):
+        raise ValueError(f"{cell!r} is neither a time of day nor a duration")
+    return float(cell / np.timedelta64(1, "h"))
+
+
+def numbers_of(column: Any, kind: Kind) -> Array:
+    """A missing cell is NaN. A cell of another kind is a ValueError."""
+    cells = cells_of(column)
+    if kind == Kind.NUMBER and cells.dtype.kind in "biuf":
+        return cells.astype(np.float64)
+    if kind == Kind.DATE and cells.dtype.kind == "M":
+        return (cells - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
+    if kind == Kind.CLOCK and cells.dtype.kind == "m":
+        return cells / np.timedelta64(1, "h")
+    if cells.dtype.kind == "c":
+        raise ValueError("Complex data not supported")
+    if kind == Kind.NUMBER and kind_of(cells) in (Kind.DATE, Kind.CLOCK):
+        raise ValueError("it has dates or times, where the training rows had numbers")
+    convert = {Kind.NUMBER: float, Kind.DATE: _days, Kind.CLOCK: _hours}[kind]
+    return np.array([np.nan if is_missing(cell) else convert(cell) for cell in cells], dtype=np.float64)
+
+
+def name_of(cell: Any) -> str:
+    """The text that a file holds for a category. A column of integers with a gap has floats, so 3.0 is "3"."""
+    if isinstance(cell, numbers.Real) and not isinstance(cell, bool) and float(cell).is_integer():
+        return str(int(cell))  # type: ignore[call-overload]
+    return cell.decode() if isinstance(cell, bytes) else str(cell)
+
+
+def names_of(column: Any) -> list[str | None]:
+    """A missing cell is None."""
+    return [None if is_missing(cell) else name_of(cell) for cell in cells_of(column).astype(object)]
+
+
+def in_order(names: set[str]) -> tuple[str, ...]:
+    """Numbers in order, then text in order, so that the order of the rows does not matter."""
+
+    def key(name: str) -> tuple[float, str]:
+        try:
+            return min(np.inf, float(name)), name
+        except ValueError:
+            return np.inf, name
+
+    return tuple(sorted(names, key=key))

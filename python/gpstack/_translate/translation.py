@@ -1,0 +1,22 @@
+"""A translated model, with what its source predicts."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from .inputs import Array
+
+
+@dataclass(frozen=True)
+class Translation:
+    #: What `numpy.savez` makes a model file of.
+    arrays: dict[str, Any]
+    #: Rows of x, and there the source's own mean and variance of y, as rows × targets.
+    points: Array
+    mean: Array
+    variance: Array
+    #: The names of the columns of x, if the source knows them.
+    labels: list[str] | None = None
+
+
+def header(model: str, mean: str) -> dict[str, Any]:
+    return {"format_version": 1, "model": model, "mean": mean, "likelihood": "gaussian"}
