@@ -40,6 +40,7 @@ def time_calls() -> None:
         "predict with return_std": lambda: model.predict(row, return_std=True),
         "predict_distribution": lambda: model.predict_distribution(row),
         "predict_interval": lambda: model.predict_interval(row),
+        "mean_gradient": lambda: model.mean_gradient(row),
         "predict_proba": lambda: classifier.predict_proba(row),
     }
     for name, call in calls.items():

@@ -28,7 +28,8 @@ def plot(model: gpstack.GPRegressor, runs: pd.DataFrame, path: Path) -> None:
         grid = pd.DataFrame({"current": np.linspace(0, 16, 200), "cooling": cooling})
         axes.fill_between(grid["current"], *model.predict_interval(grid), color=colour, alpha=0.2, linewidth=0)
         axes.plot(grid["current"], model.predict(grid), color=colour, label=cooling)
-        axes.plot("current", "temperature", ".", data=runs[runs["cooling"] == cooling], color=colour, label="")
+        own = runs[runs["cooling"] == cooling]
+        axes.plot(own["current"], own["temperature"], ".", color=colour)
     axes.set(xlabel="current (A)", ylabel="temperature (°C)", title="The mean, and the 95% interval of a new reading")
     axes.legend(title="cooling", frameon=False)
     figure.savefig(path, dpi=110)

@@ -6,6 +6,8 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/tuple.h>
 
+#include <array>
+#include <memory>
 #include <optional>
 #include <sstream>
 #include <string>
@@ -26,6 +28,9 @@ using namespace nb::literals;
 /// Python never changes a model: a verb that would returns a new one. So its threads can share a model without a lock.
 struct Held {
   std::variant<AnyModel, AutoGP> model;
+  /// Making a `Predictor` costs as much as many calls of it, so one is kept. A call takes it out while it has it in
+  /// use.
+  mutable std::shared_ptr<Predictor> idle_predictor{};
 
   const AnyModel& gp() const {
     return std::visit([](const AnyModel& any) -> const AnyModel& { return any; }, model);
@@ -33,7 +38,7 @@ struct Held {
   template <std::invocable<AnyModel&> Verb>
   Held after(int threads, const Verb& verb) const {
     return released(threads, [&] {
-      Held next = *this;
+      Held next{model};
       std::visit([&](AnyModel& any) { verb(any); }, next.model);
       return next;
     });
@@ -132,9 +137,20 @@ Matrix jacobians(const Matrix& x, Index outputs, const Gradient& gradient) {
   Matrix all(x.rows() * outputs, x.cols());
   Matrix one;
   for (Index i = 0; i < x.rows(); ++i) {
+    ScopedInterrupt::check();
     gradient(x.row(i).transpose(), one);
     all.middleRows(i * outputs, outputs) = one;
   }
+  return all;
+}
+
+Matrix mean_gradient(const Held& held, int threads, const Matrix& x) {
+  std::shared_ptr<Predictor> own = std::move(held.idle_predictor);
+  Matrix all = released(threads, [&] {
+    if (!own) own = std::make_shared<Predictor>(held.gp());
+    return jacobians(x, held.gp().outputs(), [&](const Vector& point, Matrix& one) { own->mean_gradient(point, one); });
+  });
+  held.idle_predictor = std::move(own);
   return all;
 }
 
@@ -198,10 +214,7 @@ void bind_queries(nb::class_<Held>& model) {
     return gp.sample_functions({count, seed, prior, frequencies});
   });
   add("predict_gradient_f", [](GP gp, X x, Index latent) { return gp.predict_gradient_f(x, latent); });
-  add("mean_gradient", [](GP gp, X x) {
-    Predictor predictor(gp);
-    return jacobians(x, gp.outputs(), [&](const Vector& point, Matrix& one) { predictor.mean_gradient(point, one); });
-  });
+  model.def("mean_gradient", mean_gradient);
   add("log_marginal_likelihood", [](GP gp) { return gp.log_marginal_likelihood(); });
   add("leave_one_out", [](GP gp) { return gp.leave_one_out(); });
   add("embedding", [](GP gp) { return gp.embedding(); });

@@ -56,12 +56,16 @@ def kind_of(column: Any) -> Kind:
     return Kind.NUMBER
 
 
+def _days_of(dates: NDArray[Any]) -> Array:
+    return np.asarray((dates - np.datetime64("1970-01-01")) / np.timedelta64(1, "D"))
+
+
 def _days(cell: Any) -> float:
     if isinstance(cell, datetime.datetime) and cell.tzinfo is not None:
         cell = cell.astimezone(datetime.timezone.utc).replace(tzinfo=None)
     if not isinstance(cell, str | datetime.date | np.datetime64):
         raise ValueError(f"{cell!r} is not a date")
-    return float((np.datetime64(cell, "us") - np.datetime64("1970-01-01")) / np.timedelta64(1, "D"))
+    return float(_days_of(np.array(cell, dtype="datetime64[us]")))
 
 
 def _hours(cell: Any) -> float:
@@ -80,7 +84,7 @@ def numbers_of(column: Any, kind: Kind) -> Array:
     if kind == Kind.NUMBER and cells.dtype.kind in "biuf":
         return cells.astype(np.float64)
     if kind == Kind.DATE and cells.dtype.kind == "M":
-        return (cells - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
+        return _days_of(cells)
     if kind == Kind.CLOCK and cells.dtype.kind == "m":
         return cells / np.timedelta64(1, "h")
     if cells.dtype.kind == "c":

@@ -61,6 +61,7 @@ class GPClassifier(ClassifierMixin, Supervised):
         As in `GPRegressor`.
     """
 
+    classes_: NDArray[Any]
     _task = "classification"
 
     def __init__(

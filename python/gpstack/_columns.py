@@ -25,7 +25,7 @@ def as_table(given: Any) -> Any:
         check_array(np.empty(given.shape, dtype=bool))
         return given
     if isinstance(given, np.ma.MaskedArray):
-        given = np.where(np.ma.getmaskarray(given), None, given.data)
+        given = np.array(given.tolist(), dtype=object)  # A masked cell becomes None.
     elif isinstance(given, np.matrix):
         given = np.asarray(given)
     elif isinstance(given, np.ndarray) and given.dtype.names and given.ndim == 1:
@@ -126,9 +126,9 @@ def position_of(column: Any, labels: list[str] | None, count: int, option: str) 
 def as_matrix(given: Any, name: str) -> Array:
     """Returns numbers such as y, with a column for each target. What is not finite is left for the model to judge."""
     if isinstance(given, np.ma.MaskedArray):
-        given = given.astype(np.float64).filled(np.nan)
+        given = np.where(np.ma.getmaskarray(given), np.nan, given.data)
     if not (type(given) is np.ndarray and given.dtype == np.float64 and given.ndim in (1, 2) and given.flags.aligned):
-        if np.ndim(given) == 0 and not hasattr(given, "__array__") or getattr(given, "ndim", None) == 0:
+        if given is None or np.isscalar(given) or getattr(given, "ndim", None) == 0:
             raise ValueError(f"{name} is {given!r}; give a value for each row")
         given = check_array(given, dtype=np.float64, ensure_2d=False, ensure_all_finite=False, copy=True)
     return given[:, None] if given.ndim == 1 else given

@@ -5,10 +5,11 @@ import numbers
 import os
 import warnings
 from functools import cache
-from typing import Any, BinaryIO, TypeAlias, TypeVar
+from typing import Any, BinaryIO, TypeAlias, TypeGuard, TypeVar
 
 import joblib
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
@@ -81,12 +82,12 @@ class Estimator(BaseEstimator):
         an automatic model, and a column of indicators each for any other.
         """
         self._fitted()
-        # Plain numbers in the right columns pass without scikit-learn's checks, which outlast a prediction.
-        if self._plain_width is not None:
-            x = X.to_numpy() if is_frame(X) and X.columns.tolist() == self._labels else None if self._labels else X
-            if type(x) is np.ndarray and x.ndim == 2 and x.shape[1] == self._plain_width and len(x) > 0:
-                if x.dtype.kind in "biuf" and x.flags.aligned:
-                    return x.astype(np.float64, copy=False)
+        # X that is plainly in the right columns passes without scikit-learn's checks, which outlast a prediction.
+        if self._labels and is_frame(X) and X.columns.tolist() == self._labels and len(X) > 0:
+            x = X.to_numpy() if self._are_numbers else None
+            return x.astype(np.float64, copy=False) if self._is_plain(x) else self._layout.columns.encode(X)
+        if not self._labels and self._are_numbers and self._is_plain(x := np.asarray(X) if type(X) is list else X):
+            return x.astype(np.float64, copy=False)
         table = as_table(X)
         validate_data(self, X if hasattr(X, "columns") else table, reset=False, skip_check_array=True)
         return self._layout.columns.encode(table)
@@ -109,13 +110,17 @@ class Estimator(BaseEstimator):
 
     def _keep(self, arguments: dict[str, Any]) -> None:
         """Stores a constructor's arguments as they are, as scikit-learn asks."""
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
     def _fitted(self) -> _core.Model:
         try:
             return self._model
         except AttributeError:
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first") from None
+
+    def _is_plain(self, x: Any) -> TypeGuard[NDArray[Any]]:
+        is_matrix = type(x) is np.ndarray and x.ndim == 2 and x.shape[1] == self.n_features_in_ and len(x) > 0
+        return is_matrix and x.dtype.kind in "biuf" and x.flags.aligned
 
     def _threads(self) -> int:
         """With 0 the library chooses, by OMP_NUM_THREADS and the CPU quota."""
@@ -138,12 +143,12 @@ class Estimator(BaseEstimator):
         self._model = model
         self._layout = _column_text.Layout(columns, targets, named)
         self.n_features_in_ = len(columns.inputs)
-        self._plain_width = self.n_features_in_ if columns.are_numbers else None
+        self._are_numbers = columns.are_numbers
         self._labels = [column.name for column in columns.inputs] if named else None
         if self._labels:
             self.feature_names_in_ = np.array(self._labels, dtype=object)
         else:
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
 
     def _run_fit(
         self,

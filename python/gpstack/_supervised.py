@@ -142,7 +142,7 @@ class Supervised(Estimator):
     def _blank(self, kind: str, X: Any, options: dict[str, Any]) -> tuple[_core.Model, Columns, Array]:
         """Returns a model with no data, the columns of X, and X as that model reads it."""
         table, labels = as_table(X), labels_of(X)
-        listed = [] if self.categorical is None else np.array(self.categorical, dtype=object, ndmin=1)
+        listed = np.array([] if self.categorical is None else self.categorical, dtype=object, ndmin=1)
         categorical = [position_of(column, labels, table.shape[1], "categorical") for column in listed]
         time = position_of(options["time"], labels, table.shape[1], "time") if "time" in options else None
         columns = Columns.of(table, labels, categorical, indexed=kind == "auto")

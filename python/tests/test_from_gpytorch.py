@@ -60,11 +60,11 @@ def trained(
     return model, likelihood
 
 
-def check(model: Any, likelihood: Any, at: Any, tolerance: float = 1e-7, **arguments: Any) -> None:
+def check(model: Any, likelihood: Any, at: Any, tolerance: float = 1e-7) -> None:
     ours = from_gpytorch(model, likelihood).predict_distribution(at)
     assert model.training
     with torch.no_grad():
-        theirs = likelihood.eval()(model.eval()(torch.tensor(at).to(next(model.parameters()))), **arguments)
+        theirs = likelihood.eval()(model.eval()(torch.tensor(at).to(next(model.parameters()))))
         assert_allclose(ours[:2], [theirs.mean, theirs.variance], atol=tolerance)
 
 
@@ -97,9 +97,10 @@ def test_a_model_in_float_stays_in_float(rows: Any, kind: Any) -> None:
     assert next(model.parameters()).dtype == torch.float32
 
 
+@pytest.mark.filterwarnings("ignore:You have passed data through a FixedNoise")
 def test_known_noise_and_a_mean_field(rows: Any) -> None:
     fixed = likelihoods.FixedNoiseGaussianLikelihood(torch.linspace(0.01, 0.1, 80), learn_additional_noise=True)
-    check(*trained(Exact, rows, likelihood=fixed), rows[0][:9] + 0.3, noise=torch.zeros(9))
+    check(*trained(Exact, rows, likelihood=fixed), rows[0][:9] + 0.3)
     check(*trained(Sparse, rows, q=variational.MeanFieldVariationalDistribution), rows[0][:9] + 0.3)
 
 

@@ -34,7 +34,7 @@ KERNELS = [
     k.RationalQuadratic(0.8, 2),
     (k.RBF([1, 2]) + 0.5 * k.Matern(0.7, nu=0.5)) * k.Matern(3, nu=1.5) * 2 + 0.3,
     k.DotProduct(0.5),
-    k.DotProduct(2) ** 3 + k.DotProduct(0) * k.RBF() ** 2,
+    k.DotProduct(2) ** 3 + k.DotProduct(0, "fixed") * k.RBF() ** 2,
     3 * (k.RBF() + k.WhiteKernel(0.1)),
 ]
 

@@ -54,6 +54,9 @@ class ScopedInterrupt {
   ScopedInterrupt& operator=(const ScopedInterrupt&) = delete;
   ~ScopedInterrupt() { detail::Interrupter::current() = before_; }
 
+  /// Asks as the library does, for a loop of one's own.
+  static void check() { detail::throw_if_interrupted(); }
+
  private:
   detail::Interrupter interrupter_;
   detail::Interrupter* before_ = std::exchange(detail::Interrupter::current(), &interrupter_);
