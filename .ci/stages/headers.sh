@@ -3,6 +3,8 @@
 # precompiled one only if it includes that one anyway, so no missing include is hidden.
 find_flags
 flags+=(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror)
+# Clang 19 finds a deprecated call inside GCC 12's std::stable_sort, so deprecations are left to GCC.
+clang=(clang++-19 "${flags[@]}" -Wno-deprecated-declarations)
 units=build/ci/headers
 rm -rf "$units"
 for header in include/gpstack/**/*.hpp; do
@@ -16,7 +18,7 @@ bases=(models/any_model inference/evidence/fit inference/regression/posterior in
 for base in "${bases[@]}"; do
   cp "$units/include/gpstack/$base.hpp.cpp" "$units/${base//\//_}.h"
   echo "$units/${base//\//_}.h"
-done | xargs -P "$jobs" -I {} clang++-19 "${flags[@]}" -fpch-instantiate-templates -x c++-header {} -o {}.pch
+done | xargs -P "$jobs" -I {} "${clang[@]}" -fpch-instantiate-templates -x c++-header {} -o {}.pch
 
 for unit in "$units"/include/**/*.cpp; do
   included=$(g++ -MM -MG -nostdinc -I include "$unit")
@@ -26,7 +28,7 @@ for unit in "$units"/include/**/*.cpp; do
     break
   done
   echo "$unit"
-done | xargs -L 1 -P "$jobs" clang++-19 "${flags[@]}" -fsyntax-only
+done | xargs -L 1 -P "$jobs" "${clang[@]}" -fsyntax-only
 rm "$units"/*.pch
 
 cat "$units"/include/**/*.cpp | g++ "${flags[@]}" -fsyntax-only -x c++ -

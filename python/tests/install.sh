@@ -9,7 +9,7 @@ shared=${GPSTACK_SHARED:-$root/../shared}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
-export PIP_QUIET=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_NO_CACHE_DIR=1 PYTHONDONTWRITEBYTECODE=1
+export PIP_QUIET=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_NO_CACHE_DIR=1 PYTHONPYCACHEPREFIX=$work/bytecode
 
 way_folder() { env/bin/pip install "$root"; }
 
@@ -18,22 +18,25 @@ way_git() { env/bin/pip install "git+file://$root"; }
 
 # The wheel is built from the source archive, so this tries both. It also runs the tests.
 way_archive() {
+  make_test_environment &
   python3 -m venv builder
   builder/bin/pip install build
   builder/bin/python -m build --outdir dist "$root" >build.txt 2>&1 || { cat build.txt; exit 1; }
   env/bin/pip install dist/*.whl
   use_package
 
-  # PyPI's PyTorch brings gigabytes of CUDA with it.
-  if command -v micromamba >/dev/null; then
-    rm -r env
-    micromamba create -q -y -p "$work/env" -c conda-forge --no-pyc pip gpytorch pytorch-cpu \
-      "python=$(python3 -c 'import sysconfig; print(sysconfig.get_python_version())')" >/dev/null
-  fi
-  env/bin/python -m pip install --root-user-action ignore "$(echo dist/*.whl)[test]"
-  SCIPY_ARRAY_API=1 env/bin/python -m pytest -q -p no:cacheprovider "$root/python/tests"
-  GPSTACK_PYTHON=$work/env/bin/python sh "$root/tests/scripts/python_exchange.sh" \
+  wait $!
+  tests/bin/python -m pip install --root-user-action ignore "$(echo dist/*.whl)[test]"
+  SCIPY_ARRAY_API=1 tests/bin/python -m pytest -q -p no:cacheprovider "$root/python/tests"
+  GPSTACK_PYTHON=$work/tests/bin/python sh "$root/tests/scripts/python_exchange.sh" \
     "${GPSTACK_BUILD:-$root/build/quickstart}" || (($? == 77))
+}
+
+# PyPI's PyTorch brings gigabytes of CUDA with it. So without micromamba, the tests that need GPyTorch are skipped.
+make_test_environment() {
+  command -v micromamba >/dev/null || { python3 -m venv tests; return; }
+  micromamba create -q -y -p "$work/tests" -c conda-forge --no-pyc pip gpytorch pytorch-cpu \
+    "python=$(python3 -c 'import sysconfig; print(sysconfig.get_python_version())')" >/dev/null
 }
 
 use_package() {

@@ -138,7 +138,7 @@ def test_targets_may_have_gaps(rows: Any, options: dict[str, Any]) -> None:
     assert GPRegressor(**options).fit(x, seen).score(x, both) > 0.9
 
 
-@pytest.mark.parametrize("options", [{}, {"kernel": "rbf"}, {"model": "deep", "steps": 300}], ids=str)
+@pytest.mark.parametrize("options", [{"effort": 0.1}, {"kernel": "rbf"}, {"model": "deep", "steps": 300}], ids=str)
 @pytest.mark.parametrize("names", [["yes", "no"], [30, 10, 20], [True, False]], ids=str)
 def test_labels_come_back_as_they_were_given(rows: Any, options: dict[str, Any], names: list[Any]) -> None:
     x = rows[0]

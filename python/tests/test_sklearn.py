@@ -15,7 +15,8 @@ from gpstack import GPClassifier, GPRegressor, LatentGP
 
 ESTIMATORS = [
     GPRegressor(),
-    GPClassifier(),
+    # An automatic classifier takes seconds, and the checks fit some fifty.
+    GPClassifier(effort=0.01),
     GPRegressor("exact"),
     GPClassifier("exact"),
     GPRegressor("deep", inducing=10, steps=100, draws=8),
@@ -26,6 +27,11 @@ ESTIMATORS = [
 @estimator_checks.parametrize_with_checks(ESTIMATORS)
 def test_checks(estimator: Any, check: Any) -> None:
     check(estimator)
+
+
+@pytest.mark.slow
+def test_checks_of_the_default_classifier() -> None:
+    estimator_checks.check_estimator(GPClassifier())
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS[2:], ids=repr)
