@@ -3,12 +3,15 @@
 import datetime
 import enum
 import numbers
+import re
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._results import Array
+
+_ISO_DATE = re.compile(r"\s*\d{4}-\d\d-\d\d([T ]\d\d:[\d:.+Z-]+)?\s*")
 
 
 class Kind(enum.IntEnum):
@@ -38,17 +41,29 @@ def cells_of(column: Any) -> NDArray[Any]:
     return np.asarray(column.to_numpy())
 
 
+def is_mostly_distinct(distinct: int, rows: int) -> bool:
+    """Whether a column has too many values for them to be categories."""
+    return distinct > max(10, rows / 2)
+
+
+def _kind_of_text(cells: list[Any]) -> Kind:
+    """Dates and numbers are often left as text when a file is read."""
+    if all(isinstance(cell, str) and _ISO_DATE.fullmatch(cell) for cell in cells):
+        return Kind.DATE
+    names = set(map(name_of, cells))
+    is_numeric = is_mostly_distinct(len(names), len(cells)) and all(number_in(name) is not None for name in names)
+    return Kind.NUMBER if is_numeric else Kind.CATEGORY
+
+
 def kind_of(column: Any) -> Kind:
     if column.dtype.name == "category":
         return Kind.CATEGORY
     cells = cells_of(column)
-    if cells.dtype != object:
-        return {"M": Kind.DATE, "m": Kind.CLOCK, **dict.fromkeys("UST", Kind.CATEGORY)}.get(
-            cells.dtype.kind, Kind.NUMBER
-        )
+    if cells.dtype.kind not in "OUST":
+        return {"M": Kind.DATE, "m": Kind.CLOCK}.get(cells.dtype.kind, Kind.NUMBER)
     present = [cell for cell in cells if not is_missing(cell)]
     if any(isinstance(cell, str | bytes | enum.Enum) for cell in present):
-        return Kind.CATEGORY
+        return _kind_of_text(present)
     if present and isinstance(present[0], datetime.date | np.datetime64):
         return Kind.DATE
     if present and isinstance(present[0], datetime.time | datetime.timedelta | np.timedelta64):
@@ -61,10 +76,12 @@ def _days_of(dates: NDArray[Any]) -> Array:
 
 
 def _days(cell: Any) -> float:
+    if isinstance(cell, str) and _ISO_DATE.fullmatch(cell):
+        cell = datetime.datetime.fromisoformat(cell.strip().replace("Z", "+00:00"))
     if isinstance(cell, datetime.datetime) and cell.tzinfo is not None:
         cell = cell.astimezone(datetime.timezone.utc).replace(tzinfo=None)
-    if not isinstance(cell, str | datetime.date | np.datetime64):
-        raise ValueError(f"{cell!r} is not a date")
+    if not isinstance(cell, datetime.date | np.datetime64):
+        raise ValueError(f"{cell!r} is not a date such as 2024-01-31; convert the column with pandas.to_datetime")
     return float(_days_of(np.array(cell, dtype="datetime64[us]")))
 
 
@@ -99,21 +116,30 @@ def name_of(cell: Any) -> str:
     """The text that a file holds for a category. A column of integers with a gap has floats, so 3.0 is "3"."""
     if isinstance(cell, numbers.Real) and not isinstance(cell, bool) and float(cell).is_integer():
         return str(int(cell))  # type: ignore[call-overload]
-    return cell.decode() if isinstance(cell, bytes) else str(cell)
+    return (cell.decode() if isinstance(cell, bytes) else str(cell)).strip()
 
 
 def names_of(column: Any) -> list[str | None]:
-    """A missing cell is None."""
-    return [None if is_missing(cell) else name_of(cell) for cell in cells_of(column).astype(object)]
+    """A missing cell is None, and so is an empty one."""
+    cells = cells_of(column)
+    # A float32 keeps its type, whose text is the shortest that reads back.
+    listed = cells if cells.dtype.kind == "f" else cells.astype(object)
+    return [None if is_missing(cell) else name_of(cell) or None for cell in listed]
+
+
+def number_in(name: str) -> float | None:
+    try:
+        return float(name)
+    except ValueError:
+        return None
+
+
+def meaning_of(name: str) -> float | str:
+    """What the spellings of one category share, such as "01" and "1", or "TRUE", "True" and "1"."""
+    number = {"false": 0.0, "true": 1.0}.get(name.lower(), number_in(name))
+    return name if number is None or np.isnan(number) else number
 
 
 def in_order(names: set[str]) -> tuple[str, ...]:
     """Numbers in order, then text in order, so that the order of the rows does not matter."""
-
-    def key(name: str) -> tuple[float, str]:
-        try:
-            return min(np.inf, float(name)), name
-        except ValueError:
-            return np.inf, name
-
-    return tuple(sorted(names, key=key))
+    return tuple(sorted(names, key=lambda name: (np.inf if isinstance(key := meaning_of(name), str) else key, name)))

@@ -1,17 +1,21 @@
 """The columns of a table, and how they become the matrix that a model reads."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.utils import check_array
+from sklearn.utils.validation import validate_data
 
-from ._cells import Kind, in_order, kind_of, names_of, numbers_of
+from ._cells import Kind, in_order, kind_of, meaning_of, names_of, numbers_of
 from ._results import Array
 
 #: The index of a category that the training rows lack.
 NEW_CATEGORY = -1
+_ONLY_AUTO = "only model='auto' takes missing cells and new categories"
 
 
 def is_frame(table: Any) -> bool:
@@ -20,8 +24,9 @@ def is_frame(table: Any) -> bool:
 
 def as_table(given: Any) -> Any:
     """Returns a pandas frame as it is, and all else as an array of rows and columns, which keeps the type of its cells.
-    scikit-learn refuses what is sparse, empty or of another rank."""
+    scikit-learn refuses what is sparse, empty or of another rank, and names of mixed types."""
     if is_frame(given):
+        validate_data(BaseEstimator(), given, skip_check_array=True)
         check_array(np.empty(given.shape, dtype=bool))
         return given
     if isinstance(given, np.ma.MaskedArray):
@@ -41,8 +46,8 @@ def labels_of(table: Any) -> list[str] | None:
     return labels if labels and all(isinstance(label, str) for label in labels) else None
 
 
-def _column(table: Any, position: int) -> Any:
-    return table.iloc[:, position] if is_frame(table) else table[:, position]
+def _columns_of(table: Any) -> list[Any]:
+    return [cells for _, cells in table.items()] if is_frame(table) else list(table.T)
 
 
 @dataclass(frozen=True)
@@ -66,8 +71,8 @@ class Columns:
     def of(table: Any, labels: list[str] | None, categorical: Sequence[int], indexed: bool) -> "Columns":
         """An automatic model takes any numbers as the names of categories, so it is given those as they are."""
         inputs = []
-        for position, unnamed in enumerate(Columns.by_position(table.shape[1]).inputs):
-            cells = _column(table, position)
+        names = labels or [column.name for column in Columns.by_position(table.shape[1]).inputs]
+        for position, cells in enumerate(_columns_of(table)):
             kind = kind_of(cells)
             if position in categorical and not (indexed and kind == Kind.NUMBER):
                 kind = Kind.CATEGORY
@@ -76,7 +81,7 @@ class Columns:
             )
             if kind == Kind.CATEGORY and not categories:
                 kind = Kind.NUMBER  # All its cells are missing.
-            inputs.append(Column(labels[position] if labels else unnamed.name, kind, categories))
+            inputs.append(Column(names[position], kind, categories))
         return Columns(tuple(inputs), indexed)
 
     @property
@@ -88,13 +93,17 @@ class Columns:
         """The columns of the matrix."""
         return sum(1 if self.indexed else len(column.categories) or 1 for column in self.inputs)
 
-    def encode(self, table: Any) -> Array:
+    def encode(self, table: Any, takes_gaps: bool = False) -> Array:
+        """Indicators move the later columns, so beside them a gap is refused here, where its column has a name."""
         if self.are_numbers and not is_frame(table) and table.dtype.kind in "biuf":
             return np.require(table, np.float64, ["ALIGNED"])
         parts = []
-        for position, column in enumerate(self.inputs):
+        refuses_gaps = self.width > len(self.inputs) and not takes_gaps
+        for position, (column, cells) in enumerate(zip(self.inputs, _columns_of(table), strict=True)):
             try:
-                parts.append(self._encode(column, _column(table, position)))
+                parts.append(self._encode(column, cells))
+                if refuses_gaps and np.isnan(parts[-1]).any():
+                    raise ValueError(f"row {np.isnan(parts[-1]).argmax()} is missing; {_ONLY_AUTO}")
             except ValueError as error:
                 raise ValueError(f"column {position} of X, {column.name!r}: {error}") from None
         return np.column_stack(parts)
@@ -103,13 +112,24 @@ class Columns:
         if column.kind != Kind.CATEGORY:
             return numbers_of(cells, column.kind)
         names = names_of(cells)
-        index: dict[str | None, float] = {None: np.nan, **{name: n for n, name in enumerate(column.categories)}}
-        codes = np.array([index.get(name, NEW_CATEGORY) for name in names], dtype=np.float64)
+        index: dict[str | float | None, float] = {meaning_of(name): n for n, name in enumerate(column.categories)}
+        index.update((name, n) for n, name in enumerate(column.categories))
+        index[None] = np.nan
+        found = {
+            name: index.get(name if name in index else meaning_of(name or ""), NEW_CATEGORY) for name in set(names)
+        }
+        codes = np.array([found[name] for name in names], dtype=np.float64)
         if self.indexed:
+            if np.mean(codes == NEW_CATEGORY) > 0.5:
+                example = names[np.argmax(codes == NEW_CATEGORY)]
+                warnings.warn(
+                    f"most cells of {column.name!r} have a category that the training rows lack, such as {example!r}",
+                    stacklevel=2,
+                )
             return codes
         for row in np.flatnonzero(~(codes >= 0))[:1]:
             fault = "is missing" if names[row] is None else f"has {names[row]!r}, which the training rows lack"
-            raise ValueError(f"row {row} {fault}; only model='auto' takes missing cells and new categories")
+            raise ValueError(f"row {row} {fault}; {_ONLY_AUTO}")
         return (codes[:, None] == np.arange(len(column.categories))).astype(np.float64)
 
 
@@ -130,5 +150,8 @@ def as_matrix(given: Any, name: str) -> Array:
     if not (type(given) is np.ndarray and given.dtype == np.float64 and given.ndim in (1, 2) and given.flags.aligned):
         if given is None or np.isscalar(given) or getattr(given, "ndim", None) == 0:
             raise ValueError(f"{name} is {given!r}; give a value for each row")
+        types = given.dtypes if is_frame(given) else [getattr(given, "dtype", None)]
+        if any(getattr(dtype, "kind", "") in ("M", "m") for dtype in types):
+            raise ValueError(f"{name} has dates or durations; give numbers, in the unit that you want to predict")
         given = check_array(given, dtype=np.float64, ensure_2d=False, ensure_all_finite=False, copy=True)
     return given[:, None] if given.ndim == 1 else given

@@ -4,6 +4,7 @@ import json
 import numbers
 import os
 import warnings
+from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any, BinaryIO, TypeAlias, TypeGuard, TypeVar
 
@@ -16,7 +17,7 @@ from sklearn.utils.validation import validate_data
 
 from . import _column_text, _core
 from ._columns import Column, Columns, as_table, is_frame
-from ._parameter import Parameters, parameters_of, with_parameters
+from ._parameter import Parameter, Parameters, parameters_of, with_parameters
 from ._progress import Callback, reporter
 from ._results import Array, FitReport, FitWarning
 
@@ -26,6 +27,7 @@ File: TypeAlias = str | os.PathLike[str] | BinaryIO
 
 #: The metadata that holds, as JSON, what an estimator knows beyond its model and its columns.
 STATE_KEY = "python.estimator"
+_OF_FITTING = "steps restarts batch rate natural_rate objective samples warm_start random_state n_jobs verbose".split()
 
 
 def seed_of(random_state: Seed) -> int:
@@ -44,7 +46,12 @@ def _cores() -> int:
 
 
 def _as_json(value: Any) -> Any:
-    return value.tolist() if isinstance(value, np.ndarray | np.generic) else None
+    """What has no form in JSON, such as a generator of random numbers, is left unset."""
+    if isinstance(value, Parameter):
+        return vars(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    return value.tolist() if hasattr(value, "tolist") else list(value) if isinstance(value, Iterable) else None
 
 
 class Estimator(BaseEstimator):
@@ -55,6 +62,8 @@ class Estimator(BaseEstimator):
 
     _model: _core.Model
     _layout: _column_text.Layout
+    #: Whether the model takes missing numbers in X though it is not automatic.
+    _takes_gaps = False
 
     @property
     def parameters_(self) -> dict[str, float | Array]:
@@ -85,12 +94,16 @@ class Estimator(BaseEstimator):
         # X that is plainly in the right columns passes without scikit-learn's checks, which outlast a prediction.
         if self._labels and is_frame(X) and X.columns.tolist() == self._labels and len(X) > 0:
             x = X.to_numpy() if self._are_numbers else None
-            return x.astype(np.float64, copy=False) if self._is_plain(x) else self._layout.columns.encode(X)
+            return (
+                x.astype(np.float64, copy=False)
+                if self._is_plain(x)
+                else self._layout.columns.encode(X, self._takes_gaps)
+            )
         if not self._labels and self._are_numbers and self._is_plain(x := np.asarray(X) if type(X) is list else X):
             return x.astype(np.float64, copy=False)
         table = as_table(X)
         validate_data(self, X if hasattr(X, "columns") else table, reset=False, skip_check_array=True)
-        return self._layout.columns.encode(table)
+        return self._layout.columns.encode(table, self._takes_gaps)
 
     def save(self, file: File, metadata: dict[str, str] | None = None) -> None:
         """Writes the model to a path or a binary file, for `gpstack.load` or for `load_model` in C++.
@@ -98,6 +111,8 @@ class Estimator(BaseEstimator):
         If saving to a path fails, a file that was there is still whole. `metadata` holds texts of your own.
         """
         model = self._fitted()
+        if not all(isinstance(text, str) for entry in (metadata or {}).items() for text in entry):
+            raise ValueError(f"metadata is {metadata!r}; give texts by name")
         texts = {**(metadata or {}), STATE_KEY: json.dumps(self._state(), default=_as_json)}
         texts[_column_text.KEY] = _column_text.to_text(self._layout)
         if isinstance(file, str | os.PathLike):
@@ -131,16 +146,20 @@ class Estimator(BaseEstimator):
             raise ValueError(f"n_jobs is {jobs!r}; give a number of threads, -1 for all cores, or None")
         return int(jobs) if jobs > 0 else max(_cores() + 1 + int(jobs), 1)
 
+    def _design(self) -> str:
+        """The options that say what the model is, as opposed to how it is fitted."""
+        options = self.get_params(deep=False)
+        return json.dumps({name: options[name] for name in options if name not in _OF_FITTING}, default=_as_json)
+
     def _continues(self) -> bool:
-        return bool(self.warm_start) and self.__sklearn_is_fitted__()
+        return bool(self.warm_start) and self.__sklearn_is_fitted__() and self._design() == self._fitted_design
 
     def _state(self) -> dict[str, Any]:
-        """The given parameters are left out, since the model holds them with their rules."""
-        options = {name: value for name, value in self.get_params(deep=False).items() if name != "parameters"}
-        return {"options": options}
+        return {"options": self.get_params(deep=False)}
 
     def _adopt(self, model: _core.Model, columns: Columns, named: bool, targets: tuple[Column, ...]) -> None:
         self._model = model
+        self._fitted_design = self._design()
         self._layout = _column_text.Layout(columns, targets, named)
         self.n_features_in_ = len(columns.inputs)
         self._are_numbers = columns.are_numbers

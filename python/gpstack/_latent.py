@@ -37,6 +37,8 @@ class LatentGP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         As in `GPRegressor`.
     """
 
+    _takes_gaps = True
+
     def __init__(
         self,
         n_components: int = 2,
@@ -83,7 +85,7 @@ class LatentGP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         else:
             table, labels = as_table(X), labels_of(X)
             model, columns, named = _core.make_model(options), Columns.of(table, labels, [], False), labels is not None
-            rows = columns.encode(table)
+            rows = columns.encode(table, self._takes_gaps)
         fitted, report = self._run_fit(model, None, (rows, None, None), options, None, callback)
         self._adopt(fitted, columns, named, ())
         self._announce(report)

@@ -14,6 +14,7 @@ from ._column_text import Layout
 from ._columns import Column, Columns
 from ._estimator import STATE_KEY, File
 from ._latent import LatentGP
+from ._parameter import Parameter
 from ._regressor import GPRegressor
 from ._supervised import target_names
 
@@ -49,8 +50,15 @@ def _state(text: str) -> tuple[dict[str, Any], list[Any]]:
     """Returns the options and the classes that an estimator saved."""
     try:
         state = json.loads(text)
-        return dict(state["options"]), list(state.get("classes") or [])
-    except (ValueError, TypeError, KeyError):
+        options = dict(state["options"])
+        for name, given in (options.get("parameters") or {}).items():
+            if isinstance(given, dict):
+                rules: dict[str, Any] = {
+                    rule: tuple(given[rule]) for rule in ("bounds", "prior") if given[rule] is not None
+                }
+                options["parameters"][name] = Parameter(**given | rules)
+        return options, list(state.get("classes") or [])
+    except (ValueError, TypeError, KeyError, AttributeError):
         raise ValueError("the description of the estimator in the model file is damaged; fit and save again") from None
 
 

@@ -1,6 +1,7 @@
 """Regression, with error bars."""
 
 from collections.abc import Sequence
+from operator import index
 from typing import Any, Literal, TypeVar, overload
 
 import numpy as np
@@ -45,7 +46,7 @@ class GPRegressor(RegressorMixin, Supervised):
     model : "auto", "exact", "series", "neighbours" or "deep", optional
         "auto" tries the others and keeps the best, and it alone takes missing cells in X. "exact" suits up to some
         thousands of rows, "series" one input, "neighbours" few inputs, and "deep" many rows and inputs. Unset, it is
-        the first of "auto", "exact", "neighbours" and "deep" that reads the options that are set.
+        the first of "auto", "exact", "neighbours", "deep" and "series" that reads the options that are set.
     kernel : str, optional
         An expression such as "matern52 + on([0], periodic(period=fixed(7)))", over the columns of `encode(X)`.
     mean : "constant", "zero" or "linear", optional
@@ -88,7 +89,8 @@ class GPRegressor(RegressorMixin, Supervised):
     batch, rate, natural_rate, objective : optional
         The rows in a step of "deep", its two step sizes, and "elbo" or "predictive".
     warm_start : bool
-        Whether `fit` goes on from the fitted model, and so resumes a fit that its callback stopped.
+        Whether `fit` goes on from the fitted model, and so resumes a fit that its callback stopped. If an option of
+        the model itself has changed, it starts afresh all the same.
     random_state : int or NumPy generator, optional
         None is the seed 0. One seed gives the same model on any number of threads.
     n_jobs : int, optional
@@ -206,12 +208,14 @@ class GPRegressor(RegressorMixin, Supervised):
         variance of the measurements that are to come.
         """
         x = self.encode(X)
-        return Interval(*map(narrowed, self._model.interval(self._threads(), x, level, self._noise(known_noise, x))))
+        return Interval(
+            *map(narrowed, self._model.interval(self._threads(), x, float(level), self._noise(known_noise, x)))
+        )
 
     def predict_quantile(self, X: Any, probability: float, *, known_noise: Any = None) -> Array:
         """Returns the value that a new observation stays under with this probability."""
         x = self.encode(X)
-        return narrowed(self._model.quantile(self._threads(), x, probability, self._noise(known_noise, x)))
+        return narrowed(self._model.quantile(self._threads(), x, float(probability), self._noise(known_noise, x)))
 
     def log_density(self, X: Any, y: Any, *, known_noise: Any = None) -> Array:
         """Returns log p(y | x) for each value of y."""
@@ -231,7 +235,7 @@ class GPRegressor(RegressorMixin, Supervised):
 
         It needs an exact model.
         """
-        self._model, dropped = self._fitted().thin(self._threads(), budget)
+        self._model, dropped = self._fitted().thin(self._threads(), index(budget))
         return dropped
 
     def __sklearn_tags__(self) -> Tags:

@@ -3,13 +3,14 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import index
 from typing import Any, TypeVar
 
 import numpy as np
 from sklearn.utils import Tags
 
 from . import _core
-from ._cells import Kind
+from ._cells import Kind, is_mostly_distinct
 from ._columns import Column, Columns, as_matrix, as_table, labels_of, position_of
 from ._draws import FunctionDraw, by_row
 from ._estimator import Estimator, Seed, seed_of
@@ -35,6 +36,20 @@ _OPTIONS = sorted(set().union(*READS.values()))
 _NEED_LAYERS = ("heteroscedastic", "softmax")
 
 
+def _warned(report: FitReport, kind: str, text: str) -> FitReport:
+    kinds = [*report.warning_kinds, kind]
+    return replace(report, warnings=[*report.warnings, text], warning_kinds=kinds, _text=f"{report}\nwarning: {text}")
+
+
+def _too_many_categories(column: Column, rows: int) -> str:
+    """Text sorts after numbers, so the last category is the one that has spoiled a column of numbers."""
+    return (
+        f"column {column.name!r} has {len(column.categories)} categories in {rows} rows, such as "
+        f"{column.categories[0]!r} and {column.categories[-1]!r}; if they are numbers or dates, convert the column, "
+        "and if they only name the rows, leave it out"
+    )
+
+
 class Supervised(Estimator):
     model: str | None
     likelihood: str | None
@@ -53,17 +68,21 @@ class Supervised(Estimator):
         With `term`, it is the part of f that this term of the kernel's sum explains, counting from 0.
         """
         model, x = self._fitted(), self.encode(X)
-        parts = model.predict_f(self._threads(), x) if term is None else model.predict_term(self._threads(), x, term)
+        parts = (
+            model.predict_f(self._threads(), x) if term is None else model.predict_term(self._threads(), x, index(term))
+        )
         return Marginals(*map(narrowed, parts))
 
     def covariance_f(self, X: Any, latent: int = 0) -> Array:
         """Returns the posterior covariance of one latent function between all rows of X."""
-        return self._fitted().covariance_f(self._threads(), self.encode(X), latent)
+        return self._fitted().covariance_f(self._threads(), self.encode(X), index(latent))
 
     def sample_f(self, X: Any, count: int = 1, *, random_state: Seed = None, prior: bool = False) -> Array:
         """Returns joint draws of f as count × rows, with a last axis if there are several latent functions."""
-        draws = self._fitted().sample_f(self._threads(), self.encode(X), count, seed_of(random_state), prior)
-        return narrowed(np.stack(draws))
+        draws = self._fitted().sample_f(
+            self._threads(), self.encode(X), index(count), seed_of(random_state), bool(prior)
+        )
+        return narrowed(np.array(draws))
 
     def sample_functions(
         self, count: int = 1, *, random_state: Seed = None, prior: bool = False, frequencies: int = 1024
@@ -72,7 +91,9 @@ class Supervised(Estimator):
 
         Each term of the kernel is made of `frequencies` random waves. More make a draw closer to Gaussian, and slower.
         """
-        draws = self._fitted().sample_functions(self._threads(), count, seed_of(random_state), prior, frequencies)
+        draws = self._fitted().sample_functions(
+            self._threads(), index(count), seed_of(random_state), bool(prior), index(frequencies)
+        )
         encode = copy.copy(self).encode
         return [FunctionDraw(draw, encode, self._threads()) for draw in draws]
 
@@ -86,11 +107,11 @@ class Supervised(Estimator):
 
     def predict_gradient_f(self, X: Any, latent: int = 0) -> Marginals:
         """Returns the slopes of f with their posterior variance, each rows × inputs. It needs an exact model."""
-        return Marginals(*self._fitted().predict_gradient_f(self._threads(), self.encode(X), latent))
+        return Marginals(*self._fitted().predict_gradient_f(self._threads(), self.encode(X), index(latent)))
 
     def evaluate(self, X: Any, y: Any, level: float = 0.95) -> Scores:
         """Scores the predictions of y. `level` is the probability of the intervals whose coverage is counted."""
-        return Scores(*self._fitted().evaluate(self._threads(), self.encode(X), self._encode_y(y), level))
+        return Scores(*self._fitted().evaluate(self._threads(), self.encode(X), self._encode_y(y), float(level)))
 
     def log_marginal_likelihood(self) -> float:
         """Returns the evidence of the rows that the model holds. A deep model has none."""
@@ -98,7 +119,7 @@ class Supervised(Estimator):
 
     def remove(self: Self, row: int) -> Self:
         """Drops a training row, by its position, and keeps the parameters. Later rows move up."""
-        self._model = self._fitted().remove(self._threads(), row)
+        self._model = self._fitted().remove(self._threads(), index(row))
         return self
 
     def __sklearn_tags__(self) -> Tags:
@@ -177,16 +198,13 @@ class Supervised(Estimator):
         fitted, report = self._run_fit(model, x, targets, options, held_out, callback)
         self._adopt(fitted, trial._layout.columns, trial._layout.named, target_columns)
 
-        ignored = [name for name in given if name not in READS[kind]]
-        if not ignored:
-            return report
-        text = f"model={kind!r} does not read {', '.join(ignored)}; leave unset what it ignores, or name another model"
-        return replace(
-            report,
-            warnings=[*report.warnings, text],
-            warning_kinds=[*report.warning_kinds, "ignored_option"],
-            _text=f"{report}\nwarning: {text}",
-        )
+        if ignored := ", ".join(name for name in given if name not in READS[kind]):
+            text = f"model={kind!r} does not read {ignored}; leave unset what it ignores, or name another model"
+            report = _warned(report, "ignored_option", text)
+        for column in self._layout.columns.inputs:
+            if is_mostly_distinct(len(column.categories), len(x)):
+                report = _warned(report, "distinct_categories", _too_many_categories(column, len(x)))
+        return report
 
     def _require_y(self, y: Any) -> None:
         if y is None:

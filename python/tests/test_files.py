@@ -77,6 +77,12 @@ def test_a_file_keeps_the_type_of_the_labels(rows: Any, names: list[Any]) -> Non
     assert np.load(io.BytesIO(file.getvalue()))["metadata.site"] == "north"
 
 
+def test_a_file_keeps_the_options(rows: Any, tmp_path: Path) -> None:
+    rules = {"likelihood.variance": gpstack.Parameter(0.01, bounds=(0.001, 1), prior=("gamma", 2, 3)), "mean.value": 1}
+    GPRegressor(parameters=rules, categorical=range(1, 2)).fit(rows[0].round(), rows[1]).save(tmp_path / "m.npz")
+    assert gpstack.load(tmp_path / "m.npz").get_params() == GPRegressor(parameters=rules, categorical=[1]).get_params()
+
+
 def test_a_latent_model_keeps_its_columns(table: pd.DataFrame, tmp_path: Path) -> None:
     model = LatentGP(steps=10).fit(table)
     model.save(tmp_path / "m.npz")

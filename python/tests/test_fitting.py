@@ -42,6 +42,11 @@ def test_a_stopped_fit_resumes(rows: Any) -> None:
     assert_array_equal(model.fit(*rows).predict(rows[0]), GPRegressor("deep", steps=30).fit(*rows).predict(rows[0]))
 
 
+def test_a_warm_start_heeds_a_change_of_model(rows: Any) -> None:
+    model = GPRegressor("exact", warm_start=True).fit(*rows)
+    assert model.set_params(model="neighbours").fit(*rows).kind_ == "neighbours"
+
+
 @pytest.mark.parametrize("model", ["auto", "exact", "deep"])
 def test_a_callbacks_error_reaches_the_caller(rows: Any, model: str) -> None:
     with pytest.raises(ZeroDivisionError):

@@ -121,6 +121,17 @@ def test_what_cannot_be_matched_is_refused(rows: Any, kind: Any, parts: Any, mes
         from_gpytorch(*trained(kind, rows, **parts()))
 
 
+def test_tensors_that_are_plain_attributes(rows: Any) -> None:
+    class Sloped(gpytorch.means.Mean):
+        def forward(self, x: Any) -> Any:
+            self.last = x @ self.slope
+            return self.last
+
+    mean = Sloped()
+    mean.slope = torch.tensor([1.0, 2.0])
+    check(*trained(Sparse, rows, mean=mean, dtype=torch.float32), rows[0][:9], tolerance=1e-3)
+
+
 def test_a_kernel_that_is_not_what_it_seems_is_refused(rows: Any) -> None:
     class Halved(k.RBFKernel):
         def forward(self, x1: Any, x2: Any, **options: Any) -> Any:

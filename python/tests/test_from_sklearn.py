@@ -12,6 +12,7 @@ from sklearn.decomposition import PCA
 from sklearn.gaussian_process import GaussianProcessClassifier
 from sklearn.gaussian_process import GaussianProcessRegressor as Source
 from sklearn.gaussian_process import kernels as k
+from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
@@ -66,6 +67,21 @@ def test_several_targets_known_noise_and_defaults(rows: Any) -> None:
     assert_allclose(from_sklearn(smooth).predict(x), smooth.predict(x), atol=1e-5)
 
 
+@pytest.mark.parametrize("count", [30, 100])
+def test_an_emulator_without_noise(count: int) -> None:
+    x = np.random.default_rng(0).random((120, 2))
+    y = np.sin(3 * x[:, 0]) + x[:, 1] ** 2
+    source = Source(k.ConstantKernel() * k.RBF([1, 1]), normalize_y=True).fit(x[:count], y[:count])
+    assert_allclose(from_sklearn(source).predict(x), source.predict(x), atol=1e-4)
+
+
+def test_scalers_that_work_in_place_and_in_float32(rows: Any) -> None:
+    x, y = rows
+    gp = make_pipeline(scalers.StandardScaler(copy=False), noisy(normalize_y=True))
+    source = TransformedTargetRegressor(gp, transformer=scalers.StandardScaler()).fit(x.copy(), np.float32(y + 100))
+    assert_allclose(from_sklearn(source).predict(x), source.predict(x.copy()), atol=1e-5)
+
+
 def test_wrappers_and_named_columns(rows: Any) -> None:
     frame = pd.DataFrame({"unused": 1.0, "b": rows[0][:, 0], "a": 50 * rows[0][:, 1]})
     columns = ColumnTransformer([("scaled", scalers.StandardScaler(), ["a"]), ("kept", "passthrough", ["b"])])
@@ -91,6 +107,7 @@ class Shifted(Source):
         (noisy(k.Matern(nu=1.1)), "no counterpart"),
         (noisy(k.ExpSineSquared(1, 30)), "several columns"),
         (noisy(k.DotProduct() * k.WhiteKernel()), "noise that varies"),
+        (make_pipeline(SimpleImputer(missing_values=-999), noisy()), "imputes"),
         (make_pipeline(PCA(), noisy()), "PCA does more to x"),
         (make_pipeline(scalers.PolynomialFeatures(), noisy()), "does more to x"),
         (make_pipeline(scalers.FunctionTransformer(np.log), noisy()), "does more to x"),
@@ -101,6 +118,11 @@ class Shifted(Source):
 def test_what_cannot_be_matched_is_refused(rows: Any, source: Any, message: str) -> None:
     with pytest.raises(ValueError, match=message):
         from_sklearn(source.fit(*rows))
+
+
+def test_a_known_difference_may_be_accepted(rows: Any) -> None:
+    source = Shifted(alpha=0.01).fit(*rows)
+    assert_allclose(from_sklearn(source, tolerance=0.01).predict(rows[0]), source.predict(rows[0]) - 0.01)
 
 
 def test_other_objects_are_refused() -> None:

@@ -1,6 +1,7 @@
 """Arrays and frames as people have them, and bad input."""
 
 import datetime
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from gpstack import GPClassifier, GPRegressor, Parameter, set_memory_limit
+from gpstack import FitWarning, GPClassifier, GPRegressor, Parameter, set_memory_limit
 
 
 def unaligned(x: Any) -> Any:
@@ -48,6 +49,7 @@ DATES = pd.Series(pd.to_datetime(["1970-01-02", "1970-01-11", "1969-12-31"]))
         (DATES, [1, 10, -1]),
         (DATES.astype("datetime64[s]"), [1, 10, -1]),
         (DATES.dt.date, [1, 10, -1]),
+        (["1970-01-02", "1970-01-11T06:00Z", None], [1, 10.25, np.nan]),
         (DATES.dt.to_period("D"), [1, 10, -1]),
         (DATES.dt.tz_localize(datetime.timezone(datetime.timedelta(hours=6))), [0.75, 9.75, -1.25]),
         (DATES.mask([False, True, False]), [1, np.nan, -1]),
@@ -86,10 +88,46 @@ def test_categories_are_matched_by_value(rows: Any, model: str, names: list[Any]
     assert_allclose(fitted.predict(frame[group == 1].astype({"wood": "category"})), y[group == 1], atol=0.4)
     new = frame[:1].assign(wood=names[0] * 2)
     if model == "auto":
-        assert fitted.predict(new, return_std=True)[1] > 5 * fitted.predict(frame[:1], return_std=True)[1]
+        is_text = isinstance(names[0], str)
+        with pytest.warns(UserWarning, match="'wood' have a category that the training") if is_text else nullcontext():
+            assert fitted.predict(new, return_std=True)[1] > 5 * fitted.predict(frame[:1], return_std=True)[1]
     else:
         with pytest.raises(ValueError, match="'wood': row 0 has .* which the training rows lack"):
             fitted.predict(new)
+
+
+@pytest.mark.parametrize(
+    ("trained", "asked"),
+    [
+        (["false", "true"], [False, True]),
+        (pd.Categorical([False, True]), [0.0, 1.0]),
+        ([" a", " b"], ["a", "b "]),
+        (["01", "02"], [1, 2]),
+        (pd.Categorical([0.1, 0.2]), np.float32([0.1, 0.2])),
+    ],
+)
+def test_a_category_may_be_spelt_in_another_way(trained: Any, asked: Any) -> None:
+    model = GPRegressor().fit(pd.DataFrame({"a": trained}), [1, 2])
+    assert_array_equal(model.encode(pd.DataFrame({"a": asked})), [[0], [1]])
+
+
+def test_numbers_left_as_text(rows: Any) -> None:
+    x, y = rows
+    frame = pd.DataFrame(x, columns=["a", "b"]).astype(str)
+    assert_array_equal(GPRegressor("exact").fit(frame, y).encode(frame), x)
+    frame.loc[3, "b"] = "?"
+    with pytest.warns(FitWarning, match=r"column 'b' has 80 categories in 80 rows, such as .* and '\?'"):
+        GPRegressor("exact", steps=0).fit(frame, y)
+
+
+def test_a_bad_cell_is_named_by_its_column() -> None:
+    frame = pd.DataFrame({"wood": ["oak", "ash", "elm"], "day": DATES})
+    model = GPRegressor("exact").fit(frame, [1, 2, 3])
+    for day, message in (None, "row 0 is missing"), ("20200101", "'20200101' is not a date"):
+        with pytest.raises(ValueError, match=f"column 1 of X, 'day': {message}"):
+            model.predict(frame.assign(day=day))
+    with pytest.raises(ValueError, match="y has dates"):
+        model.fit(frame, DATES)
 
 
 def test_a_series_finds_its_dates_beside_a_category() -> None:

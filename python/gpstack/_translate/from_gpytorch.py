@@ -106,6 +106,9 @@ def _in_double(model: Any, likelihood: Any) -> tuple[Any, Any]:
     caches: dict[int, Any] = {
         id(part._memoize_cache): {} for part in model.modules() if hasattr(part, "_memoize_cache")
     }
+    # Nor can a tensor that has a history. One that is a plain attribute would also stay in float.
+    tensors = [value for part in model.modules() for value in vars(part).values() if torch.is_tensor(value)]
+    caches |= {id(tensor): tensor.detach().cpu().double() for tensor in tensors if tensor.is_floating_point()}
     model, likelihood = copy.deepcopy((model, likelihood), caches)
     return model.cpu().double().eval(), likelihood.cpu().double().eval()
 
@@ -115,8 +118,8 @@ def _translate(source: Any, likelihood: Any) -> Translation:
     exact = isinstance(source, gpytorch.models.ExactGP) and source.train_inputs is not None
     if not exact and not isinstance(strategy, gpytorch.variational.VariationalStrategy):
         raise ValueError(
-            f"cannot import a {type(source).__name__}; give an ExactGP with its training data, or an ApproximateGP "
-            "with a VariationalStrategy"
+            f"cannot import a {type(strategy or source).__name__}; give an ExactGP with its training data, or an "
+            "ApproximateGP with a VariationalStrategy"
         )
     likelihood = getattr(source, "likelihood", None) if likelihood is None else likelihood
     if likelihood is None:
@@ -153,4 +156,7 @@ def translate(model: Any, likelihood: Any = None) -> Translation:
         warnings.catch_warnings(),
     ):
         warnings.simplefilter("ignore", gpytorch.utils.warnings.GPInputWarning)
-        return _translate(model, likelihood)
+        try:
+            return _translate(model, likelihood)
+        except RuntimeError as error:
+            raise ValueError(f"cannot import the model, since a copy of it does not run in double: {error}") from error

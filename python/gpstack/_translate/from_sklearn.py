@@ -1,11 +1,12 @@
 """scikit-learn's GaussianProcessRegressor, alone or behind scalers."""
 
+import copy
 import warnings
 from typing import Any
 
 import numpy as np
 
-from .inputs import Array, Scaling, points_around, scaling_of
+from .inputs import Array, Scaling, largest_nearby, points_around, scaling_of
 from .kernels import MATERN, Term, kernel_arrays, periodic, polynomial, product, stationary, without_noise
 from .translation import Translation, header
 
@@ -63,16 +64,22 @@ class _Source:
                 raise ValueError(f"cannot import a {type(self.gp).__name__}; give a fitted GaussianProcessRegressor")
         if not hasattr(self.gp, "X_train_"):
             raise ValueError("cannot import a model that is not fitted; call fit first")
+        # An imputer leaves all but its marker as it is, so trying it would not show it.
+        if any(name.endswith("missing_values") for step in self.steps for name in step.get_params()):
+            raise ValueError(
+                "cannot import a pipeline that imputes; import its other steps, and fill the gaps yourself"
+            )
         first = self.steps[0] if self.steps else self.gp
         self.width: int = first.n_features_in_
         self.labels = list(first.feature_names_in_) if hasattr(first, "feature_names_in_") else None
 
     def table(self, x: Array) -> Any:
+        """It is a copy, since a step may work in place."""
         if self.labels is None:
-            return x
+            return x.copy()
         import pandas
 
-        return pandas.DataFrame(x, columns=self.labels)
+        return pandas.DataFrame(x, columns=self.labels, copy=True)
 
     def features(self, x: Array) -> Array:
         table = self.table(x)
@@ -83,7 +90,7 @@ class _Source:
     def targets(self, y: Array) -> Array:
         """From the GP's targets to the user's."""
         for transformer in self.of_targets:
-            y = np.asarray(transformer.inverse_transform(y), dtype=np.float64)
+            y = np.asarray(transformer.inverse_transform(y.copy()), dtype=np.float64)
         return y
 
 
@@ -94,18 +101,33 @@ def _input_scaling(source: _Source, features: Array) -> Scaling:
     return scaling_of(source.features, rough.undo(features, source.width), what)
 
 
+def _rounding(gp: Any, features: Array, count: int) -> list[Array]:
+    """Without noise, rounding decides the last digits, and far from the data the first. To see how many, the GP is
+    solved again with its rows reversed and its parameters changed by a millionth."""
+    twin = copy.copy(gp)
+    twin.kernel, twin.optimizer = gp.kernel_.clone_with_theta(gp.kernel_.theta + 1e-6), None
+    twin.alpha, twin.normalize_y = np.flip(gp.alpha), False
+    try:
+        twin.fit(gp.X_train_[::-1], gp.y_train_[::-1])
+    except np.linalg.LinAlgError:
+        twin = copy.copy(gp)
+    twin._y_train_mean, twin._y_train_std = gp._y_train_mean, gp._y_train_std
+    both = zip(gp.predict(features, return_std=True), twin.predict(features, return_std=True), strict=True)
+    return [largest_nearby(np.abs(first - second).reshape(-1, count)) for first, second in both]
+
+
 def translate(model: Any) -> Translation:
     """`alpha` and any WhiteKernel become the noise. An `alpha` for each row becomes those rows' known noise."""
     source = _Source(model)
     gp = source.gp
     features = np.asarray(gp.X_train_, dtype=np.float64)
-    fitted_y = np.reshape(gp.y_train_, (len(features), -1))
+    fitted_y = np.asarray(gp.y_train_, dtype=np.float64).reshape(len(features), -1)
     count = fitted_y.shape[1]
     inputs = _input_scaling(source, features) if source.steps else Scaling.none(source.width)
     x = inputs.undo(features, source.width) if source.steps else features
 
     # The user's y is centre + spread · (the y that the GP was fitted to).
-    own_centre, own_spread = np.broadcast_to(gp._y_train_mean, count), np.broadcast_to(gp._y_train_std, count)
+    own_centre, own_spread = np.zeros(count) + gp._y_train_mean, np.zeros(count) + gp._y_train_std
     outer = Scaling.none(count)
     if source.of_targets:
         outer = scaling_of(source.targets, fitted_y * own_spread + own_centre, "the transformer of the target", "y")
@@ -114,12 +136,18 @@ def translate(model: Any) -> Translation:
     terms, white = without_noise(_terms(gp.kernel_, inputs))
     alpha = np.ravel(gp.alpha)
     common_alpha = alpha[0] if alpha.size == 1 else 0
-    arrays = {"data.x": x, "data.y": fitted_y * spread + centre}
+    arrays: dict[str, Any] = {"precision": "double", "data.x": x, "data.y": fitted_y * spread + centre}
+    # Where a pivot is nearly lost in rounding, gpstack would add jitter and scikit-learn does not. So the file then
+    # brings the factor, which makes it larger.
+    nearly_singular = (gp.L_.diagonal() ** 2 < 1e-13 * np.sqrt(len(x)) * (gp.L_**2).sum(axis=1)).any()
     if alpha.size > 1:
         arrays["data.known_noise"] = np.outer(alpha, spread**2)
     for target in range(count):
         own = header("exact", "constant") | kernel_arrays(terms, "kernel", source.width, spread[target] ** 2)
         own |= {"mean.value": centre[target], "likelihood.variance": (common_alpha + white) * spread[target] ** 2}
+        if nearly_singular:
+            lower = gp.L_[np.tril_indices(len(x))] * abs(spread[target])
+            own |= {"factor.lower": lower, "factor.jitter": 0, "factor.jitter_unit": 0}
         if count == 1:
             arrays |= own
             continue
@@ -131,6 +159,7 @@ def translate(model: Any) -> Translation:
         warnings.simplefilter("ignore")  # They are of variances that rounding has made negative, and of column names.
         mean = model.predict(source.table(points))
         _, deviation = gp.predict(source.features(points), return_std=True)
+        of_mean, of_deviation = (part / np.abs(outer.unit) for part in _rounding(gp, source.features(points), count))
     # scikit-learn leaves alpha out of its predictions.
     variance = (deviation.reshape(-1, count) / outer.unit) ** 2 + common_alpha * spread**2
-    return Translation(arrays, points, np.reshape(mean, (-1, count)), variance, source.labels)
+    return Translation(arrays, points, np.reshape(mean, (-1, count)), variance, source.labels, (of_mean, of_deviation))

@@ -35,6 +35,10 @@ class Scaling:
         return x
 
 
+#: How far the points of each group lie from the rows, in deviations of the columns.
+_REACHES = np.array([0, 0.1, 1, 4])
+
+
 def spread_of(x: Array) -> Array:
     """A constant column's deviation is its rounding, so it takes its size instead."""
     spread, size = x.std(axis=0), np.abs(x).max(axis=0)
@@ -44,9 +48,15 @@ def spread_of(x: Array) -> Array:
 def points_around(x: Array) -> Array:
     """Rows to compare two models on: some of x, and others near them, between them and far outside."""
     random = np.random.default_rng(0)
-    rows = x[random.integers(len(x), size=(4, 25))]
-    reach = np.array([0, 0.1, 1, 4]).reshape(-1, 1, 1) * spread_of(x)
+    rows = x[random.integers(len(x), size=(len(_REACHES), 25))]
+    reach = _REACHES.reshape(-1, 1, 1) * spread_of(x)
     return np.concatenate(rows + reach * random.normal(size=rows.shape))
+
+
+def largest_nearby(values: Array) -> Array:
+    """For a row of values at each of `points_around`, returns the largest of those as far from the rows."""
+    groups = values.reshape(len(_REACHES), -1, values.shape[1])
+    return np.repeat(groups.max(axis=1), groups.shape[1], axis=0)
 
 
 def linearised(function: Callable[[Array], Array], around: Array) -> tuple[Array, Array, Array]:

@@ -16,6 +16,8 @@ class Translation:
     variance: Array
     #: The names of the columns of x, if the source knows them.
     labels: list[str] | None = None
+    #: How far rounding alone moves the source's mean and its deviation.
+    rounding: tuple[Array | float, Array | float] = (0, 0)
 
 
 def header(model: str, mean: str) -> dict[str, Any]:
