@@ -22,5 +22,5 @@ run_preset() {
 install_python_tools() {
   python_tools=$PWD/build/ci/python/bin
   [[ -x $python_tools/pip ]] || python3 -m venv "${python_tools%/bin}"
-  "$python_tools/pip" install --quiet --disable-pip-version-check mypy==1.13.0 nanobind numpy==2.2.6 ruff==0.8.4
+  "$python_tools/pip" install --quiet --disable-pip-version-check mypy==1.13.0 nanobind==3.1.0 numpy==2.2.6 ruff==0.8.4
 }

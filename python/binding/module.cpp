@@ -33,7 +33,7 @@ struct Held {
   mutable std::shared_ptr<Predictor> idle_predictor{};
 
   const AnyModel& gp() const {
-    return std::visit([](const AnyModel& any) -> const AnyModel& { return any; }, model);
+    return *std::visit([](const AnyModel& any) { return &any; }, model);
   }
   template <std::invocable<AnyModel&> Verb>
   Held after(int threads, const Verb& verb) const {

@@ -108,7 +108,7 @@ def numbers_of(column: Any, kind: Kind) -> Array:
         raise ValueError("Complex data not supported")
     if kind == Kind.NUMBER and kind_of(cells) in (Kind.DATE, Kind.CLOCK):
         raise ValueError("it has dates or times, where the training rows had numbers")
-    convert = {Kind.NUMBER: float, Kind.DATE: _days, Kind.CLOCK: _hours}[kind]
+    convert: Any = {Kind.NUMBER: float, Kind.DATE: _days, Kind.CLOCK: _hours}[kind]
     return np.array([np.nan if is_missing(cell) else convert(cell) for cell in cells], dtype=np.float64)
 
 

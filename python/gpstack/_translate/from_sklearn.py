@@ -97,7 +97,7 @@ class _Source:
 def _input_scaling(source: _Source, features: Array) -> Scaling:
     """The training x is known only once the scaling is. A first try far from it is poorly rounded, so there are two."""
     what = "the pipeline's " + ", ".join(type(step).__name__ for step in source.steps)
-    rough = scaling_of(source.features, np.outer([-1e3, 1e3], np.ones(source.width)), what, tolerance=1e-2)
+    rough = scaling_of(source.features, np.array([[-1e3] * source.width, [1e3] * source.width]), what, tolerance=1e-2)
     return scaling_of(source.features, rough.undo(features, source.width), what)
 
 
