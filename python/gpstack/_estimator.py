@@ -93,16 +93,14 @@ class Estimator(BaseEstimator):
         self._fitted()
         # X that is plainly in the right columns passes without scikit-learn's checks, which outlast a prediction.
         if self._labels and is_frame(X) and X.columns.tolist() == self._labels and len(X) > 0:
-            x = X.to_numpy() if self._are_numbers else None
-            return (
-                x.astype(np.float64, copy=False)
-                if self._is_plain(x)
-                else self._layout.columns.encode(X, self._takes_gaps)
-            )
-        if not self._labels and self._are_numbers and self._is_plain(x := np.asarray(X) if type(X) is list else X):
+            if self._are_numbers and self._is_plain(x := X.to_numpy()):
+                return x.astype(np.float64, copy=False)
+            table = X
+        elif not self._labels and self._are_numbers and self._is_plain(x := np.asarray(X) if type(X) is list else X):
             return x.astype(np.float64, copy=False)
-        table = as_table(X)
-        validate_data(self, X if hasattr(X, "columns") else table, reset=False, skip_check_array=True)
+        else:
+            table = as_table(X)
+            validate_data(self, X if hasattr(X, "columns") else table, reset=False, skip_check_array=True)
         return self._layout.columns.encode(table, self._takes_gaps)
 
     def save(self, file: File, metadata: dict[str, str] | None = None) -> None:

@@ -75,7 +75,7 @@ def _mean(model: Any, x: Array) -> dict[str, Any]:
     if not np.allclose(mean(points), line, rtol=0, atol=1e-6 * spread_of(line)[0]):
         raise ValueError("cannot import the model: the mean that its forward returns is neither constant nor linear")
     if not slope.any():
-        return {"mean": "constant", "mean.value": value}
+        return {"mean.value": value}
     return {"mean": "linear", "mean.intercept": value, "mean.slope": slope, "mean.origin": centre}
 
 
@@ -83,8 +83,6 @@ def _noise(likelihood: Any) -> tuple[float, Array | None]:
     """Returns the noise of a new observation, and the known noise of the training rows."""
     if isinstance(likelihood, likelihoods.FixedNoiseGaussianLikelihood):
         return float(likelihood.second_noise), _array(likelihood.noise_covar.noise)
-    if not isinstance(likelihood, likelihoods.GaussianLikelihood):
-        raise ValueError(f"cannot import a {type(likelihood).__name__}; give the model's GaussianLikelihood")
     return likelihood.noise.item(), None
 
 
@@ -124,7 +122,8 @@ def _translate(source: Any, likelihood: Any) -> Translation:
     likelihood = getattr(source, "likelihood", None) if likelihood is None else likelihood
     if likelihood is None:
         raise ValueError("an ApproximateGP does not hold its likelihood; give that as the second argument")
-    _noise(likelihood)
+    if not isinstance(likelihood, likelihoods.GaussianLikelihood | likelihoods.FixedNoiseGaussianLikelihood):
+        raise ValueError(f"cannot import a {type(likelihood).__name__}; give the model's GaussianLikelihood")
     model, likelihood = _in_double(source, likelihood)
     noise, known_noise = _noise(likelihood)
     x = _array(model.train_inputs[0] if exact else model.variational_strategy.inducing_points)
@@ -133,7 +132,7 @@ def _translate(source: Any, likelihood: Any) -> Translation:
     terms, points = _kernel(model, x), points_around(x)
 
     if strategy is None:
-        arrays = header("exact", "") | kernel_arrays(terms, "kernel", x.shape[1])
+        arrays = header("exact") | kernel_arrays(terms, "kernel", x.shape[1])
         arrays |= {"data.x": x, "data.y": _array(model.train_targets), "likelihood.variance": noise}
         if known_noise is not None:
             arrays["data.known_noise"] = known_noise
@@ -142,7 +141,7 @@ def _translate(source: Any, likelihood: Any) -> Translation:
         # The jitter depends on the type that the model was trained in, and GPyTorch adds it to every variance too.
         jitter = model.variational_strategy.jitter_val = strategy.jitter_val
         f = model(torch.tensor(points))
-        arrays = header("deep", "") | _layer(model, x, terms, jitter) | {"likelihood.variance": noise + jitter}
+        arrays = header("deep") | _layer(model, x, terms, jitter) | {"likelihood.variance": noise + jitter}
     return Translation(arrays | _mean(model, x), points, _array(f.mean)[:, None], _array(f.variance)[:, None] + noise)
 
 

@@ -101,19 +101,20 @@ def _input_scaling(source: _Source, features: Array) -> Scaling:
     return scaling_of(source.features, rough.undo(features, source.width), what)
 
 
-def _rounding(gp: Any, features: Array, count: int) -> list[Array]:
+def _rounding(gp: Any, features: Array, predicted: tuple[Array, Array]) -> list[Array]:
     """Without noise, rounding decides the last digits, and far from the data the first. To see how many, the GP is
-    solved again with its rows reversed and its parameters changed by a millionth."""
+    solved again with its rows reversed and its parameters changed by a millionth, and is compared with the mean and the
+    deviation that it `predicted` at these features."""
     twin = copy.copy(gp)
     twin.kernel, twin.optimizer = gp.kernel_.clone_with_theta(gp.kernel_.theta + 1e-6), None
     twin.alpha, twin.normalize_y = np.flip(gp.alpha), False
     try:
         twin.fit(gp.X_train_[::-1], gp.y_train_[::-1])
     except np.linalg.LinAlgError:
-        twin = copy.copy(gp)
+        return [np.zeros(1), np.zeros(1)]
     twin._y_train_mean, twin._y_train_std = gp._y_train_mean, gp._y_train_std
-    both = zip(gp.predict(features, return_std=True), twin.predict(features, return_std=True), strict=True)
-    return [largest_nearby(np.abs(first - second).reshape(-1, count)) for first, second in both]
+    both = zip(predicted, twin.predict(features, return_std=True), strict=True)
+    return [largest_nearby(np.abs(first - second).reshape(len(features), -1)) for first, second in both]
 
 
 def translate(model: Any) -> Translation:
@@ -143,7 +144,7 @@ def translate(model: Any) -> Translation:
     if alpha.size > 1:
         arrays["data.known_noise"] = np.outer(alpha, spread**2)
     for target in range(count):
-        own = header("exact", "constant") | kernel_arrays(terms, "kernel", source.width, spread[target] ** 2)
+        own = header("exact") | kernel_arrays(terms, "kernel", source.width, spread[target] ** 2)
         own |= {"mean.value": centre[target], "likelihood.variance": (common_alpha + white) * spread[target] ** 2}
         if nearly_singular:
             lower = gp.L_[np.tril_indices(len(x))] * abs(spread[target])
@@ -151,15 +152,16 @@ def translate(model: Any) -> Translation:
         if count == 1:
             arrays |= own
             continue
-        arrays |= header("exact", "constant") | {"outputs": "separate", "kernel": own["kernel"]}
+        arrays |= header("exact") | {"outputs": "separate", "kernel": own["kernel"]}
         arrays |= {f"outputs.{target}.{name}": value for name, value in own.items() if name != "format_version"}
 
     points = points_around(x)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # They are of variances that rounding has made negative, and of column names.
         mean = model.predict(source.table(points))
-        _, deviation = gp.predict(source.features(points), return_std=True)
-        of_mean, of_deviation = (part / np.abs(outer.unit) for part in _rounding(gp, source.features(points), count))
+        seen = source.features(points)
+        inner_mean, deviation = gp.predict(seen, return_std=True)
+        of_mean, of_deviation = (part / np.abs(outer.unit) for part in _rounding(gp, seen, (inner_mean, deviation)))
     # scikit-learn leaves alpha out of its predictions.
     variance = (deviation.reshape(-1, count) / outer.unit) ** 2 + common_alpha * spread**2
     return Translation(arrays, points, np.reshape(mean, (-1, count)), variance, source.labels, (of_mean, of_deviation))

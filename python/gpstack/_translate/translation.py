@@ -20,5 +20,6 @@ class Translation:
     rounding: tuple[Array | float, Array | float] = (0, 0)
 
 
-def header(model: str, mean: str) -> dict[str, Any]:
-    return {"format_version": 1, "model": model, "mean": mean, "likelihood": "gaussian"}
+def header(model: str) -> dict[str, Any]:
+    """The mean is constant unless later arrays replace it."""
+    return {"format_version": 1, "model": model, "mean": "constant", "likelihood": "gaussian"}
