@@ -18,6 +18,19 @@ namespace gpstack::examples {
 namespace {
 
 using tools::text;
+
+/// Empty unless the whole text is one number of that type.
+template <class Number>
+std::optional<Number> number_in(std::string_view given) {
+  if constexpr (std::is_integral_v<Number>) {
+    Number number{};
+    const auto [stop, error] = std::from_chars(given.data(), given.data() + given.size(), number);
+    return error == std::errc{} && stop == given.data() + given.size() ? std::optional(number) : std::nullopt;
+  } else {
+    const std::optional<double> number = tools::take_number(given);
+    return given.empty() ? number : std::nullopt;
+  }
+}
 using Words = std::vector<std::string>;
 
 template <class... Pieces>
@@ -73,14 +86,12 @@ class Flags {
   void number(const std::string& name, Into& into, Number least, Number most, const std::string& help,
               const std::string& type = std::is_integral_v<Number> ? "N" : "SHARE") {
     value(name, type, help, [=, &into](const std::string& given) {
-      Number parsed{};
-      const char* const end = given.data() + given.size();
-      const auto [stop, error] = std::from_chars(given.data(), end, parsed);
-      if (error != std::errc{} || stop != end || !(parsed >= least && parsed <= most)) {
+      const std::optional<Number> parsed = number_in<Number>(given);
+      if (!parsed || *parsed < least || *parsed > most) {
         refuse(name, " is ", cited(given), "; give a ", std::is_integral_v<Number> ? "whole " : "", "number from ",
                least, " to ", most);
       }
-      into = parsed;
+      into = *parsed;
     });
   }
 

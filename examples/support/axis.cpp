@@ -35,7 +35,8 @@ std::string short_number(double value, bool scientific, int digits = 14) {
   std::array<char, 48> buffer{};
   char* const first = buffer.data();
   char* const last = first + buffer.size();
-  std::from_chars(first, std::to_chars(first, last, value, std::chars_format::scientific, digits - 1).ptr, value);
+  std::string_view rounded(first, std::to_chars(first, last, value, std::chars_format::scientific, digits - 1).ptr);
+  value = tools::take_number(rounded).value_or(value);
   std::string label(
       first,
       std::to_chars(first, last, value, scientific ? std::chars_format::scientific : std::chars_format::fixed).ptr);

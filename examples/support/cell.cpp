@@ -1,10 +1,10 @@
 #include "support/cell.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 #include <string>
 
+#include "gpstack/tools.hpp"
 #include "support/dates.hpp"
 #include "support/text.hpp"
 
@@ -15,16 +15,10 @@ using namespace std::string_view_literals;
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
-/// Unsigned, in C's notation.
+/// The whole text, in C's notation.
 double plain_number(std::string_view text) {
-  double value = no_value;
-  const char* const last = text.data() + text.size();
-  const auto [end, error] = std::from_chars(text.data(), last, value);
-  if (end != last) return no_value;
-  if (error != std::errc::result_out_of_range) return value;
-  const std::size_t exponent = text.find_first_of("eE");
-  const bool tiny = exponent == std::string_view::npos ? text.starts_with("0.") : text[exponent + 1] == '-';
-  return tiny ? 0.0 : infinity;
+  const double value = tools::take_number(text).value_or(no_value);
+  return text.empty() ? value : no_value;
 }
 
 std::string_view take_digits(std::string_view& text) {
@@ -110,10 +104,8 @@ Cell parse_number(std::string_view text) {
 
 /// Most cells of most files are in C's notation. Only a point before exactly three digits can also group thousands.
 std::optional<Cell> parse_usual_number(std::string_view text) {
-  double value = 0;
-  const char* const last = text.data() + text.size();
-  const auto [end, error] = std::from_chars(text.data(), last, value);
-  if (end != last || error != std::errc{} || !std::isfinite(value)) return {};
+  const double value = plain_number(text);
+  if (!std::isfinite(value)) return {};
   const std::size_t point = text.find('.');
   if (point == std::string_view::npos) return Cell{.kind = Kind::number, .readings = {value, value}};
   if (text.size() - point == 4) return {};

@@ -13,8 +13,7 @@ std::string read_file(const std::filesystem::path& path);
 /// True of a pipe, a device and a name such as /dev/stdout, which can be written to but not replaced.
 bool is_stream(const std::filesystem::path& path);
 
-/// Replaces a file all at once, keeping its permissions and any symbolic link to it; a stream is simply written to.
-/// Throws FileError unless every byte was written, and the old file is then as it was.
+/// Replaces a file by `tools::replace_file`, or writes to a stream. Throws FileError unless every byte was written.
 void write_file(const std::filesystem::path& path, std::string_view bytes);
 
 }  // namespace gpstack::examples

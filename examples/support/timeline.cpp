@@ -1,7 +1,6 @@
 #include "support/timeline.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <functional>
 #include <numeric>
@@ -107,9 +106,8 @@ std::string clock_cell(double hours, bool with_seconds) {
 }  // namespace
 
 std::optional<Horizon> Horizon::parse(std::string_view given) {
-  double count = 0;
-  const char* const stop = std::from_chars(given.data(), given.data() + given.size(), count).ptr;
-  const std::string_view word = trim(given.substr(static_cast<std::size_t>(stop - given.data())));
+  const double count = tools::take_number(given).value_or(0);
+  const std::string_view word = trim(given);
   if (!std::isfinite(count) || count <= 0) return {};
   for (const auto& [name, short_name, length] : time_units) {
     const std::string_view initial = name.starts_with('m') ? name : name.substr(0, 1);

@@ -2,6 +2,8 @@
 // (runtime.hpp), MPI (mpi.hpp) and tools.hpp are opt-in.
 #pragma once
 
+#include "gpstack/core/hide_macros.inc"
+
 #include "gpstack/inference/common/check_gradients.hpp"
 #include "gpstack/kernels/all.hpp"
 #include "gpstack/likelihoods/all.hpp"
@@ -16,3 +18,5 @@
 #include "gpstack/models/predictor.hpp"
 #include "gpstack/models/progress_bar.hpp"
 #include "gpstack/models/series_gp.hpp"
+
+#include "gpstack/core/restore_macros.inc"

@@ -1,6 +1,8 @@
 // Model files: NumPy .npz archives, with one array for each parameter. docs/files.md has the format.
 #pragma once
 
+#include "gpstack/core/hide_macros.inc"
+
 #include <filesystem>
 #include <istream>
 #include <ostream>
@@ -187,3 +189,5 @@ inline FileInfo describe_file(const std::filesystem::path& path) {
 inline FileInfo describe_file(std::istream& in) { return detail::describe_archive(detail::Archive::read(in), {}); }
 
 }  // namespace gpstack
+
+#include "gpstack/core/restore_macros.inc"

@@ -1,6 +1,8 @@
 // Kernels and models that are chosen at run time, from text such as "rbf + periodic(period=1) * matern32".
 #pragma once
 
+#include "gpstack/core/hide_macros.inc"
+
 #include <string_view>
 
 #include "gpstack/gpstack.hpp"
@@ -13,3 +15,5 @@ namespace gpstack {
 inline AnyKernel parse_kernel(std::string_view expression) { return detail::KernelParser<>(expression).parse(); }
 
 }  // namespace gpstack
+
+#include "gpstack/core/restore_macros.inc"

@@ -128,7 +128,7 @@ TEST_CASE("a figure escapes text, thins crowds and keeps outliers", "[plot]") {
 
 TEST_CASE("mistakes in a plot are named", "[plot]") {
   Figure figure;
-  CHECK_THAT(message_of([&] { figure.save("no/such/folder.svg"); }), mentions("cannot write no/such/folder.svg"));
+  CHECK_THAT(message_of([&] { figure.save("no/such/folder.svg"); }), mentions("cannot write 'no/such/folder.svg'"));
   CHECK_THAT(message_of([&] { figure.panel(1); }), mentions("panel 1 of a figure with 1 panel"));
   CHECK_THAT(message_of([&] { figure.panel().line({1, 2}, {1.0}); }), mentions("x has 2 values but y has 1"));
   CHECK_THAT(message_of([&] { figure.panel().heat_map({2, 1}, {1.0}, {1, 2}); }), mentions("rising order"));

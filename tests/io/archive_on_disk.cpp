@@ -7,6 +7,8 @@
 
 #ifndef _WIN32
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
 #endif
 
 namespace gpstack::test::archive_on_disk {
@@ -87,6 +89,31 @@ TEST_CASE_METHOD(Folder, "writing an archive keeps a link, and the file's permis
   CHECK(fs::is_symlink(path / "latest.npz"));
   CHECK(number() == 2);
   CHECK(fs::status(file).permissions() == owner_only);
+}
+
+TEST_CASE_METHOD(Folder, "writing an archive keeps the file's owner and group, as far as the writer may") {
+  using Ids = std::pair<uid_t, gid_t>;
+  const auto ids = [&] {
+    struct stat status{};
+    REQUIRE(stat(file.c_str(), &status) == 0);
+    return Ids{status.st_uid, status.st_gid};
+  };
+  if (chown(file.c_str(), 1234, 5678) != 0) {
+    WARN("skipped: only root can make a file that another user owns");
+    return;
+  }
+  numbered(2).write(file);
+  CHECK(ids() == Ids{1234, 5678});
+
+  // Another member of the file's group saves over it, in a folder that gives new files another group.
+  REQUIRE(chown(path.c_str(), 0, 9) == 0);
+  fs::permissions(path, fs::perms::all | fs::perms::set_gid);
+  const gid_t group = getegid();
+  REQUIRE((setegid(5678) == 0 && seteuid(4321) == 0));
+  const std::string message = message_of([&] { numbered(3).write(file); });
+  REQUIRE((seteuid(0) == 0 && setegid(group) == 0));
+  CHECK(message.empty());
+  CHECK(ids() == Ids{4321, 5678});
 }
 #endif
 

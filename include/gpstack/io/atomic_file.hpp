@@ -22,7 +22,7 @@
 
 namespace gpstack::detail {
 
-// What standard C++ lacks: creating a file only if it is new, and waiting until its bytes are on the disk.
+// What standard C++ lacks: creating a file only if it is new, setting its owner, and waiting until it is on the disk.
 namespace os {
 
 #ifdef _WIN32
@@ -34,6 +34,7 @@ inline std::ptrdiff_t write_some(int file, const char* bytes, unsigned count) { 
 inline bool sync_file(int file) { return ::_commit(file) == 0; }
 inline bool close_file(int file) { return ::_close(file) == 0; }
 inline void sync_folder(const std::filesystem::path& /*folder*/) {}  // Windows has no such call
+inline void copy_owner(const std::filesystem::path& /*from*/, int /*file*/) {}
 #else
 inline int process_id() { return ::getpid(); }
 inline int create_new(const std::filesystem::path& path) {
@@ -47,6 +48,14 @@ inline void sync_folder(const std::filesystem::path& folder) {
   if (file < 0) return;
   sync_file(file);
   close_file(file);
+}
+/// Only a privileged process may give a file away, but any member of a group may give it that group.
+inline void copy_owner(const std::filesystem::path& from, int file) {
+  struct stat old{};
+  if (::stat(from.c_str(), &old) != 0) return;
+  for (const uid_t owner : {old.st_uid, static_cast<uid_t>(-1)}) {
+    if (::fchown(file, owner, old.st_gid) == 0) return;
+  }
 }
 #endif
 
@@ -71,7 +80,9 @@ class AtomicFile {
       file_ = os::create_new(temporary_);
       if (file_ < 0 && errno != EEXIST) give_up();
     }
-    if (std::filesystem::exists(old)) std::filesystem::permissions(temporary_, old.permissions(), ignored);
+    if (!std::filesystem::exists(old)) return;
+    os::copy_owner(target_, file_);  // It comes first, since a change of owner can clear permissions.
+    std::filesystem::permissions(temporary_, old.permissions(), ignored);
   }
 
   AtomicFile(const AtomicFile&) = delete;
@@ -110,5 +121,13 @@ class AtomicFile {
   std::filesystem::path temporary_;
   int file_ = -1;
 };
+
+/// Creates a file, or replaces one and keeps its owner, its permissions and any symbolic link to it. A failure is a
+/// `FileError`, and leaves the old file as it was.
+inline void replace_file(const std::filesystem::path& path, std::string_view bytes) {
+  AtomicFile file(path);
+  file.write(bytes);
+  file.commit();
+}
 
 }  // namespace gpstack::detail

@@ -95,9 +95,9 @@ Scales probe_link(const L& likelihood, const Scales& targets) {
       }
     };
     const double centre = targets.centre(j);
-    const double far = 10 * (std::abs(centre) + targets.spread(j));
+    const double distant = 10 * (std::abs(centre) + targets.spread(j));
     const auto is_straight = [&](double f) { return std::abs(link(f) - link(0) - f) <= 1e-6 * std::abs(f); };
-    if (is_straight(far) && is_straight(-far)) {
+    if (is_straight(distant) && is_straight(-distant)) {
       scales.centre(j) = centre - link(0);
       scales.spread(j) = targets.spread(j);
       continue;

@@ -2,12 +2,12 @@
 #pragma once
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "gpstack/core/numerals.hpp"
 #include "gpstack/kernels/settings.hpp"
 
 namespace gpstack::detail {
@@ -61,10 +61,10 @@ class ExpressionReader {
 
   double number() {
     const std::size_t first = position();
-    double value = 0;
-    const auto [end, error] = std::from_chars(source_.data() + first, source_.data() + source_.size(), value);
-    if (error != std::errc{} || !std::isfinite(value)) refuse(first, "expected a finite number, such as 1.5 or 2e-3");
-    at_ = static_cast<std::size_t>(end - source_.data());
+    std::string_view rest = source_.substr(first);
+    const double value = take_number(rest).value_or(HUGE_VAL);
+    if (!std::isfinite(value)) refuse(first, "expected a finite number, such as 1.5 or 2e-3");
+    at_ = source_.size() - rest.size();
     return value;
   }
 

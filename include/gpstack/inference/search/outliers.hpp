@@ -30,19 +30,19 @@ inline double outlier_limit(View<const double> errors) {
 inline std::vector<Index> inliers(const Matrix& x, View<const double> y) {
   const Index count = std::min<Index>(7, x.rows() - 1);
   Vector misses(x.rows());
-  std::vector<double> near(to_size(count));
+  std::vector<double> nearby(to_size(count));
   Vector squares(x.rows());
   for (Index i = 0; i < x.rows(); ++i) {
     squared_distances<double>(view(x), view(x).row_range(i, 1), view(squares));
     squares(i) = HUGE_VAL;
-    for (double& target : near) {
+    for (double& target : nearby) {
       // Distances that differ by rounding are a tie, which the earlier row wins: the units must not decide.
       Index nearest = 0;
       for (Index j = 1; j < x.rows(); ++j) nearest = squares(j) < squares(nearest) * (1 - 1e-9) ? j : nearest;
       target = y(nearest, 0);
       squares(nearest) = HUGE_VAL;
     }
-    misses(i) = std::abs(y(i, 0) - median_of(near));
+    misses(i) = std::abs(y(i, 0) - median_of(nearby));
   }
   const double limit = outlier_limit(view(misses));
   std::vector<Index> rows;

@@ -79,9 +79,9 @@ inline std::vector<Index> patch_for(const Posterior& model, const Data& data) {
     if (found.score > clearest.score) clearest = found;
   }
   if (clearest.score < (x.cols() > 2 ? 4 : 1.5)) return {};
-  const View<const double> near = clearest.column ? view(x).col_range(*clearest.column, 1) : view(x);
+  const View<const double> inputs = clearest.column ? view(x).col_range(*clearest.column, 1) : view(x);
   Vector distances(x.rows());
-  squared_distances<double>(near, near.row_range(clearest.row, 1), view(distances));
+  squared_distances<double>(inputs, inputs.row_range(clearest.row, 1), view(distances));
   std::vector<Index> rows = sorted_rows(view(distances));
   rows.resize(probe_rows);
   return rows;
