@@ -1,6 +1,8 @@
 // One deep GP, fitted by several processes that each hold some of the rows. Only this header and mpi/ need MPI.
 #pragma once
 
+#include "gpstack/core/hide_macros.inc"
+
 #include <mpi.h>
 
 #include "gpstack/gpstack.hpp"
@@ -10,13 +12,18 @@ namespace gpstack::mpi {
 
 /// `model.fit` on the rows of all ranks. Each calls it with its own rows, which may be none, and with the same model
 /// and options; only `progress` may differ. `options.batch` counts the rows of all ranks. Either all return, with the
-/// same model, or all throw and keep theirs as it was. Only the calling thread uses MPI.
+/// same model, or all throw and keep theirs as it was. Only the calling thread uses MPI, and under
+/// MPI_THREAD_SINGLE it is the only one that works.
 template <Kernel K, Mean M, Likelihood L, Precision T, Dense X, Targets Y>
 FitReport fit(DeepGP<K, M, L, T>& model, const X& x, const Y& y, MPI_Comm ranks, const FitOptions& options = {}) {
   using namespace detail;
   const auto key = [](const auto& of) { return fingerprint(Access::held(of)); };
   Channel channel(ranks);
+  const ScopedThreads thread_count(channel.allows_threads() ? 0 : 1);
   try {
+    if (options.threads > 1 && !channel.allows_threads()) {
+      fail("mpi::fit: threads is ", options.threads, ", but MPI allows one; start it with MPI_THREAD_FUNNELED");
+    }
     bool empty = x.rows() == 0;
     if constexpr (Dense<Y>) empty = empty && y.rows() == 0;
     if constexpr (!Dense<Y>) empty = empty && y.y.rows() == 0;
@@ -45,3 +52,5 @@ Index bytes_per_step(const DeepGP<K, M, L, T>& model) {
 }
 
 }  // namespace gpstack::mpi
+
+#include "gpstack/core/restore_macros.inc"

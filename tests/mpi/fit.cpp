@@ -6,12 +6,16 @@
 #include <cstdlib>
 #include <new>
 #include <stdexcept>
+#include <thread>
 
 #include "mpi/support.hpp"
 
 namespace {
 long all_reduces = 0;
 int last_count = 0;
+/// The call with this number is given an operation that MPI refuses.
+long faulty_all_reduce = 0;
+int thread_level = MPI_THREAD_FUNNELED;
 /// The allocation that brings it to zero fails.
 std::atomic<long> allocations_left{0};
 }  // namespace
@@ -20,7 +24,12 @@ std::atomic<long> allocations_left{0};
 extern "C" int MPI_Allreduce(const void* from, void* to, int count, MPI_Datatype type, MPI_Op op, MPI_Comm ranks) {
   ++all_reduces;
   last_count = count;
-  return PMPI_Allreduce(from, to, count, type, op, ranks);
+  return PMPI_Allreduce(from, to, count, type, all_reduces == faulty_all_reduce ? MPI_OP_NULL : op, ranks);
+}
+
+extern "C" int MPI_Query_thread(int* level) {
+  *level = thread_level;
+  return MPI_SUCCESS;
 }
 
 [[gnu::noinline]] void* operator new(std::size_t size) {
@@ -302,6 +311,40 @@ TEST_CASE("a failed allocation on one rank, at any stage, reaches all") {
   long total = attempt(0).second;
   MPI_Bcast(&total, 1, MPI_LONG, ranks() - 1, MPI_COMM_WORLD);
   for (long i = 0; i <= 100; ++i) CHECK_THAT(attempt(1 + (total - 1) * i / 100).first, mentions("bad_alloc"));
+}
+
+TEST_CASE("an error of MPI is thrown, and the caller's handler stays") {
+  auto model = small_model();
+  faulty_all_reduce = all_reduces + 3;
+  CHECK_THROWS_WITH(fit(model, Rows::simulate(60).shard(), {.steps = 2}), mentions("MPI reports error"));
+  CHECK(!model.is_ready());
+  MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+  MPI_Comm_get_errhandler(MPI_COMM_WORLD, &handler);
+  CHECK(handler == MPI_ERRORS_ARE_FATAL);
+  MPI_Errhandler_free(&handler);
+}
+
+TEST_CASE("a fit keeps to the threads that MPI allows") {
+  const Rows shard = Rows::simulate(60).shard();
+  const ScopedThreads wanted(2);
+  auto model = small_model();
+  std::string message;
+  std::thread([&] { message = message_of([&] { fit(model, shard, {.steps = 2}); }); }).join();
+  CHECK_THAT(message, mentions("the thread that started MPI"));
+
+  int used = 0;
+  const auto count = [&](const Progress&) {
+    used = threads();
+    return true;
+  };
+  fit(model, shard, {.steps = 2, .progress = count});
+  CHECK(used == threads());
+
+  if (is_last()) thread_level = MPI_THREAD_SINGLE;
+  fit(model, shard, {.steps = 2, .progress = count});
+  CHECK(used == (is_last() ? 1 : threads()));
+  CHECK_THROWS_WITH(fit(model, shard, {.steps = 2, .threads = 2}), mentions("MPI_THREAD_FUNNELED"));
+  thread_level = MPI_THREAD_FUNNELED;
 }
 
 }  // namespace

@@ -30,10 +30,18 @@ class Channel {
     MPI_Initialized(&started);
     MPI_Finalized(&ended);
     if (started == 0 || ended != 0) fail("mpi::fit: MPI is not running; call it between MPI_Init and MPI_Finalize");
+    int is_main = 0;
+    MPI_Query_thread(&thread_level_);
+    MPI_Is_thread_main(&is_main);
+    if (is_main == 0 && thread_level_ < MPI_THREAD_SERIALIZED) {
+      fail("mpi::fit: call it from the thread that started MPI, or ask MPI_Init_thread for MPI_THREAD_SERIALIZED");
+    }
     int between_groups = 0;
     if (ranks != MPI_COMM_NULL) MPI_Comm_test_inter(ranks, &between_groups);
     if (ranks == MPI_COMM_NULL || between_groups != 0) fail("mpi::fit: give a communicator of one group of ranks");
     must(MPI_Comm_dup(ranks, &ranks_));
+    // The copy inherits the caller's handler, which by default ends the job before `must` can see an error.
+    MPI_Comm_set_errhandler(ranks_, MPI_ERRORS_RETURN);
     MPI_Comm_rank(ranks_, &rank_);
     MPI_Comm_size(ranks_, &size_);
   }
@@ -43,6 +51,8 @@ class Channel {
 
   int rank() const { return rank_; }
   int size() const { return size_; }
+  /// Under MPI_THREAD_SINGLE, which is what MPI_Init asks for, the process may not start threads.
+  bool allows_threads() const { return thread_level_ > MPI_THREAD_SINGLE; }
 
   /// What `send` sums.
   double* payload() { return message_.data() + flags; }
@@ -143,12 +153,17 @@ class Channel {
   void must(int code) {
     if (code == MPI_SUCCESS) return;
     closed_ = true;
-    fail<Error>("mpi::fit: MPI reports error ", code, "; resume from the last checkpoint");
+    std::array<char, MPI_MAX_ERROR_STRING> reason{};
+    int length = 0;
+    MPI_Error_string(code, reason.data(), &length);
+    fail<Error>("mpi::fit: MPI reports error ", code, " (", reason.data(),
+                "); call MPI_Abort, since other ranks may be waiting, and resume from the last checkpoint");
   }
 
   MPI_Comm ranks_{MPI_COMM_NULL};
   int rank_{};
   int size_{};
+  int thread_level_{};
   bool closed_{};
   Vector message_;
   std::array<double, flags> flags_alone_{};
