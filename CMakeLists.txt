@@ -18,6 +18,10 @@ add_library(gpstack::gpstack ALIAS gpstack)
 target_compile_features(gpstack INTERFACE cxx_std_20)
 target_include_directories(gpstack INTERFACE
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+# The sources are UTF-8, and a unit that fits a model has more sections than a plain Windows object file holds.
+target_compile_options(gpstack INTERFACE
+  "$<$<COMPILE_LANG_AND_ID:CXX,MSVC>:/utf-8;/bigobj>"
+  "$<$<AND:$<PLATFORM_ID:Windows>,$<COMPILE_LANG_AND_ID:CXX,GNU>>:-Wa$<COMMA>-mbig-obj>")
 gpstack_require_eigen()
 gpstack_link_dependencies(gpstack)
 gpstack_add_compiled()

@@ -1,8 +1,9 @@
 # Options, flags and helpers for gpstack's own programs. A project that includes gpstack sees none of this.
 
-option(GPSTACK_TESTS "Build the tests" ON)
-option(GPSTACK_EXAMPLES "Build the examples" ON)
-set(GPSTACK_FIT_CSV AUTO CACHE STRING "Build fit_csv among the examples: ON, OFF, or AUTO for where ICU is found")
+# With AUTO, what cannot be built is left out. With ON, that is an error.
+set(GPSTACK_TESTS AUTO CACHE STRING "Build the tests: ON, OFF or AUTO")
+set(GPSTACK_EXAMPLES AUTO CACHE STRING "Build the examples: ON, OFF or AUTO")
+set(GPSTACK_FIT_CSV AUTO CACHE STRING "Build fit_csv among the examples: ON, OFF or AUTO")
 option(GPSTACK_BENCHMARKS "Build the benchmarks" OFF)
 option(GPSTACK_MPI "Build the tests and examples that need MPI" OFF)
 option(GPSTACK_FUZZ "Build the libFuzzer harnesses (Clang only)" OFF)
@@ -40,6 +41,16 @@ if(GPSTACK_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER "${CMAKE_COMMAND}" -E env CCACHE_SLOPPINESS=pch_defines,time_macros "${GPSTACK_CCACHE}")
   add_compile_options("$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
 endif()
+
+# Sets `asked_for` to whether any of these options is on, and not merely AUTO.
+function(gpstack_asked_for)
+  set(asked_for FALSE PARENT_SCOPE)
+  foreach(option IN LISTS ARGN)
+    if(${option} AND NOT ${option} STREQUAL "AUTO")
+      set(asked_for TRUE PARENT_SCOPE)
+    endif()
+  endforeach()
+endfunction()
 
 # Has the programs that follow `name` share a precompiled header, with gpstack and whatever HEADERS names.
 function(gpstack_precompile name)

@@ -30,7 +30,12 @@ function(gpstack_add_compiled)
   endif()
   file(GLOB sources CONFIGURE_DEPENDS "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/compiled/*.cpp")
   add_library(gpstack_compiled STATIC EXCLUDE_FROM_ALL ${sources})
-  add_library(gpstack::compiled ALIAS gpstack_compiled)
+  set_target_properties(gpstack_compiled PROPERTIES POSITION_INDEPENDENT_CODE ON)  # It may go into a shared library.
   target_compile_definitions(gpstack_compiled PUBLIC GPSTACK_COMPILED)
   target_link_libraries(gpstack_compiled PUBLIC gpstack::gpstack)
+
+  # A library that links an imported target can be exported, which it cannot with an alias. The export then names
+  # gpstack::compiled, and find_dependency(gpstack) defines that again in the project that uses the library.
+  add_library(gpstack::compiled INTERFACE IMPORTED GLOBAL)
+  target_link_libraries(gpstack::compiled INTERFACE gpstack_compiled)
 endfunction()

@@ -13,7 +13,7 @@ add_subdirectory(.. gpstack)
 # Each unit pays for parsing Eigen and for the inline functions that it shares with the others. So the sources of
 # gpstack::compiled are joined into two units of like cost: the hot loops, and the verbs with the binding.
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
-get_target_property(loops gpstack::compiled SOURCES)
+get_target_property(loops gpstack_compiled SOURCES)
 set(rest ${loops})
 list(FILTER loops EXCLUDE REGEX "/verbs[.]cpp$")
 list(REMOVE_ITEM rest ${loops})

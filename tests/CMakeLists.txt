@@ -1,5 +1,10 @@
 # Every file in a folder below is one CTest test, named folder/file. New files and folders are found by themselves.
-gpstack_require_catch2()
+gpstack_asked_for(GPSTACK_TESTS GPSTACK_FUZZ)
+gpstack_get_catch2(${asked_for})
+if(NOT TARGET Catch2::Catch2)
+  message(STATUS "gpstack: the tests are left out, since they need Catch2. Install catch2 to have them.")
+  return()
+endif()
 gpstack_optimize_folder(-Og)
 # The tests keep Eigen's assertions and our own, in every kind of build.
 add_compile_options(-UNDEBUG)

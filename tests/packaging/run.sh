@@ -8,7 +8,7 @@ root=$(cd "$(dirname "$0")/../.." && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
-cp -R "$root/tests/packaging/consumer" .
+cp -R "$root"/tests/packaging/{consumer,library} .
 warnings=(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror)
 export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-2}
 
@@ -19,19 +19,11 @@ consume() {
   "$1/consumer"
   ctest --test-dir "$1" --show-only | grep -x 'Total Tests: 0'
   # The heavy code is compiled apart if, and only if, the project asks for it.
-  if [[ $* == *gpstack::compiled* ]]; then
+  if [[ $* == *WAY=library* ]]; then
     [[ -n $(find "$1" -name 'libgpstack_compiled.*') ]]
   else
     [[ -z $(find "$1" -name 'libgpstack_compiled.*') ]]
   fi
-}
-
-# compile_by_hand PROGRAM FLAGS...
-compile_by_hand() {
-  local eigen
-  eigen=$(pkg-config --cflags-only-I eigen3 | xargs)
-  "${CXX:-c++}" -std=c++20 "${warnings[@]}" "${@:2}" -I "$root/include" -isystem "${eigen#-I}" consumer/*.cpp -o "$1"
-  "./$1"
 }
 
 configure_gpstack() { cmake -S "$root" -B gpstack-build -DGPSTACK_TESTS=OFF -DGPSTACK_EXAMPLES=OFF; }
@@ -50,9 +42,37 @@ find_vcpkg() {
   ln -sf ../../bin/vcpkg "$VCPKG_ROOT/vcpkg"
 }
 
-way_include() { compile_by_hand serial; }
+copy_checkout() {
+  mkdir "$1"
+  cp -R "$root"/{CMakeLists.txt,LICENSE,benchmarks,cmake,examples,include,tests} "$1"
+}
 
-way_include_openmp() { compile_by_hand threaded -fopenmp; }
+# install_port ROOT: installs the port into a new folder of that name.
+install_port() {
+  "$VCPKG_ROOT/vcpkg" install gpstack --no-downloads --x-install-root="$work/$1" \
+    --x-buildtrees-root="$work/buildtrees" --x-packages-root="$work/packages" 2>&1 | tee "$1.txt"
+}
+
+# From CPack's archive, gpstack::compiled goes into a user's shared library, which a third project then finds.
+way_exported_library() {
+  configure_gpstack
+  cpack --config gpstack-build/CPackConfig.cmake -B archive
+  tar -xzf archive/gpstack-0.1.0.tar.gz
+  # Both projects build gpstack::compiled, and the second can take it from the first's cache.
+  if command -v ccache; then export CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_DIR=$work/ccache; fi
+  cmake -S library -B library-build -DCMAKE_CXX_FLAGS="${warnings[*]}" -DCMAKE_PREFIX_PATH="$work/gpstack-0.1.0"
+  cmake --build library-build
+  cmake --install library-build --prefix "$work/fitting"
+  rm -r library-build
+  consume application -DWAY=library -DCMAKE_PREFIX_PATH="$work/fitting;$work/gpstack-0.1.0"
+}
+
+way_include() {
+  local eigen
+  eigen=$(pkg-config --cflags-only-I eigen3 | xargs)
+  "${CXX:-c++}" -std=c++20 "${warnings[@]}" -I "$root/include" -isystem "${eigen#-I}" consumer/*.cpp -o by_hand
+  ./by_hand
+}
 
 way_moved_install() {
   configure_gpstack
@@ -71,18 +91,31 @@ way_unbuilt_install() {
   done
 }
 
-way_cpack_compiled() {
-  configure_gpstack
-  cpack --config gpstack-build/CPackConfig.cmake -B archive
-  tar -xzf archive/gpstack-0.1.0.tar.gz
-  consume unpacked -DFROM="$work/gpstack-0.1.0" -DCMAKE_PREFIX_PATH="$work/gpstack-0.1.0" -DLINK=gpstack::compiled
+# A proxy of a kind that does not exist makes every download fail at once.
+way_offline() {
+  configure() {
+    rm -rf offline
+    https_proxy=none://offline no_proxy='' NO_PROXY='' cmake -S "$root" -B offline "$@" \
+      -DCMAKE_DISABLE_FIND_PACKAGE_{Catch2,CLI11,nlohmann_json}=ON 2>&1 | tee offline.txt
+  }
+  for download in ON OFF; do
+    configure -DGPSTACK_DOWNLOAD=$download
+    grep -F 'the tests are left out' offline.txt
+    grep -F 'fit_csv is left out' offline.txt
+    cmake --install offline --prefix "$work/offline-$download"
+    [[ -f offline-$download/include/gpstack/gpstack.hpp ]]
+    for option in TESTS:Catch2 EXAMPLES:CLI11 FIT_CSV:CLI11; do
+      if configure -DGPSTACK_DOWNLOAD=$download "-DGPSTACK_${option%:*}=ON"; then exit 1; fi
+      grep -E "${option#*:} (is not installed|was not found)" offline.txt
+    done
+  done
 }
 
-way_add_subdirectory() { consume subdirectory -DWAY=add_subdirectory -DFROM="$root"; }
+way_add_subdirectory() { consume subdirectory -DWAY=add_subdirectory -DFROM="$root" -DFIT=ON; }
 
 way_fetch_content() {
+  copy_checkout repository
   git init -q repository
-  cp -R "$root"/{CMakeLists.txt,LICENSE,benchmarks,cmake,examples,include,tests} repository
   git -C repository add .
   git -C repository -c user.name=test -c user.email=test@example.invalid commit -q -m "The working tree"
   git -C repository tag v0.1.0
@@ -91,11 +124,30 @@ way_fetch_content() {
 
 way_vcpkg_classic() {
   find_vcpkg
-  "$VCPKG_ROOT/vcpkg" install gpstack --no-downloads --x-install-root="$work/classic-root" \
-    --x-buildtrees-root="$work/buildtrees" --x-packages-root="$work/packages" | tee classic.txt
-  grep -F 'link gpstack::compiled instead' classic.txt
+  install_port classic-root
+  grep -F 'link gpstack::compiled instead' classic-root.txt
   consume classic -DFROM="$work/classic-root" -DVCPKG_INSTALLED_DIR="$work/classic-root" -DVCPKG_MANIFEST_MODE=OFF \
     -DCMAKE_TOOLCHAIN_FILE="$VCPKG_ROOT/scripts/buildsystems/vcpkg.cmake"
+}
+
+# vcpkg's binary cache serves the same sources again, but never the old headers after an update.
+way_vcpkg_update() {
+  find_vcpkg
+  copy_checkout checkout
+  VCPKG_OVERLAY_PORTS=$work/checkout/cmake/vcpkg:$root/tests/packaging/offline_ports
+  echo '// A new line.' >>checkout/include/gpstack/core/types.hpp
+  if install_port refused; then exit 1; fi
+  grep -F checksum.cmake refused.txt
+
+  VCPKG_BINARY_SOURCES="clear;files,$work/cache,readwrite"
+  for version in 1 2; do
+    echo "// Version $version." >>checkout/include/gpstack/core/types.hpp
+    cmake -P checkout/cmake/vcpkg/gpstack/checksum.cmake
+    install_port "version-$version"
+    cmp checkout/include/gpstack/core/types.hpp version-$version/*/include/gpstack/core/types.hpp
+  done
+  install_port again
+  if grep -F 'Building gpstack' again.txt; then exit 1; fi
 }
 
 way_vcpkg_manifest() {
@@ -105,8 +157,8 @@ way_vcpkg_manifest() {
     -DCMAKE_TOOLCHAIN_FILE="$VCPKG_ROOT/scripts/buildsystems/vcpkg.cmake"
 }
 
-(($#)) || set -- include include_openmp moved_install unbuilt_install cpack_compiled add_subdirectory \
-  fetch_content vcpkg_classic vcpkg_manifest
+# shellcheck disable=SC2046
+(($#)) || set -- $(compgen -A function way_ | cut -d _ -f 2-)
 failed=0
 set +e  # not `way || ...`, which would switch off -e inside the way too
 for way in "$@"; do

@@ -1,5 +1,7 @@
 # An overlay port, which installs the checkout that it lies in: vcpkg install gpstack --overlay-ports=cmake/vcpkg
 get_filename_component(SOURCE_PATH "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
+set(CHECK ON)
+include("${CMAKE_CURRENT_LIST_DIR}/checksum.cmake")
 set(VCPKG_BUILD_TYPE release)  # nothing is compiled
 
 vcpkg_cmake_configure(

@@ -1,8 +1,8 @@
-# A user's project. WAY says how it gets gpstack, FROM where, and LINK which target it links.
+# A user's project. WAY says how it gets gpstack, and FROM where. Compiling a fit takes most of the
+# time, so it is left out unless FIT is on.
 cmake_minimum_required(VERSION 3.21)
 project(consumer CXX)
 enable_testing()
-set(LINK gpstack::gpstack CACHE STRING "")
 
 # All that gpstack could change about the way that this project is built.
 function(read_settings result)
@@ -19,6 +19,8 @@ elseif(WAY STREQUAL "FetchContent")
   include(FetchContent)
   FetchContent_Declare(gpstack GIT_REPOSITORY "${FROM}" GIT_TAG v0.1.0)
   FetchContent_MakeAvailable(gpstack)
+elseif(WAY STREQUAL "library")
+  find_package(fitting REQUIRED)
 else()
   find_package(gpstack 0.1 REQUIRED)
   find_package(gpstack 0.1 REQUIRED)  # as when two parts of a project both ask
@@ -36,5 +38,14 @@ if(TARGET unit_tests OR TARGET fit_csv)
   message(FATAL_ERROR "gpstack added its tests or examples to the project")
 endif()
 
-add_executable(consumer main.cpp fit.cpp)
-target_link_libraries(consumer PRIVATE ${LINK})
+add_executable(consumer main.cpp)
+if(WAY STREQUAL "library")
+  target_link_libraries(consumer PRIVATE fitting::fitting)
+else()
+  target_link_libraries(consumer PRIVATE gpstack::gpstack)
+  if(FIT)
+    target_sources(consumer PRIVATE fit.cpp)
+  else()
+    target_compile_definitions(consumer PRIVATE WITHOUT_FIT)
+  endif()
+endif()
