@@ -93,7 +93,7 @@ void show_map(Figure& figure, const Rows& rows, const Matrix& places, const Vect
   map.x_axis({tools::text("dimension ", order[0])}).y_axis({tools::text("dimension ", order[1])});
   map.scatter_classes(places.col(order[0]), places.col(order[1]), rows.group, rows.names);
   const Vector dimensions = Vector::LinSpaced(relevance.size(), 0, static_cast<double>(relevance.size() - 1));
-  Panel& bars = figure.panel(1).title("Relevance").x_axis({"dimension"}).y_axis({"nats a row"});
+  Panel& bars = figure.panel(1).title("Relevance").x_axis({"dimension"}).y_axis({"information about a row (nats)"});
   bars.error_bars(dimensions, Vector::Zero(relevance.size()), relevance, {"", blue});
   bars.scatter(dimensions, relevance, {"", blue, 1.5});
 }

@@ -43,10 +43,11 @@ int main(int argc, char** argv) {
 
   const Vector grid = Vector::LinSpaced(400, 0, 1);
   Figure figure({.rows = 2, .columns = 2, .panel_width = 460, .panel_height = 320});
-  draw_fit(figure.panel(0).title("One GP: a short lengthscale everywhere"), exact, grid, x, y);
+  draw_fit(figure.panel(0).title("One GP takes the jump for noise"), exact, grid, x, y);
   draw_fit(figure.panel(1).title("Two layers"), deep, grid, x, y);
-  Panel& first = figure.panel(2).title("The first layer pulls the sides apart").x_axis({"x"}).y_axis({"h"});
-  Panel& second = figure.panel(3).title("The second fits a smooth curve").x_axis({"h"}).y_axis({"y"});
+  Panel& first =
+      figure.panel(2).title("The first layer pulls the sides apart").x_axis({"x"}).y_axis({"hidden value h"});
+  Panel& second = figure.panel(3).title("The second fits a smooth curve").x_axis({"hidden value h"}).y_axis({"y"});
   for (const auto& layers : deep.sample_layers(grid, {.count = 5})) {
     first.line(grid, layers.front(), {.colour = blue, .size = 0.6});
     second.line(layers.front(), layers.back(), {.colour = blue, .size = 0.6});

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "gpstack/gpstack.hpp"
-#include "gpstack/tools.hpp"
 #include "support/plot.hpp"
 
 using namespace gpstack;
@@ -58,10 +57,11 @@ int main(int argc, char** argv) {
   show(figure.panel(0).title("Forecast"), 2 * per_day, known, rows - known, 0);
   show(figure.panel(1).title("A gap of two days"), 2 * per_day, gap, 2 * per_day, 2 * per_day);
 
-  const Vector month = days.head(30 * per_day);
+  const Vector fortnight = days.head(14 * per_day);
+  const char* const terms[]{"trend", "daily shape", "weather"};
   figure.panel(2).title("The kernel's terms");
   for (Index term = 0; term < 3; ++term)
-    figure.panel(2).line(month, Vector(gp.predict_term(month, term).mean), {tools::text("term ", term), {}, 0.7});
+    figure.panel(2).line(fortnight, Vector(gp.predict_term(fortnight, term).mean), {terms[term], {}, 0.7});
 
   // Each reading is scored against its forecast. One that is believed joins the model, in constant time.
   load(known + 40) += 5;
@@ -77,7 +77,8 @@ int main(int argc, char** argv) {
   }
   figure.panel(3).title("Each reading against its forecast").scatter(Vector(days.tail(rows - known)), surprise);
 
-  for (std::size_t i = 0; i < 4; ++i) figure.panel(i).x_axis({"day"}).y_axis({i < 3 ? "kW" : "deviations"});
+  for (std::size_t i = 0; i < 4; ++i)
+    figure.panel(i).x_axis({"day"}).y_axis({i < 3 ? "kW" : "error, in standard deviations"});
   const char* const path = argc > 1 ? argv[1] : "series_forecast.svg";
   figure.save(path);
   std::cout << "Wrote " << path << '\n';
