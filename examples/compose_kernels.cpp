@@ -16,7 +16,7 @@ int main(int argc, char** argv) {
   const Eigen::ArrayXd season = angle.sin() + 0.4 * (2 * angle).cos();
   const Eigen::ArrayXd y = trend + season + 0.3 * Eigen::ArrayXd::Random(year.size());
 
-  // Nobody tells it the period: an unset one starts from the spectrum of the data.
+  // The period is unset, so it starts from the spectrum of the data.
   ExactGP gp{RBF{} + Periodic{}, ConstantMean{}, Gaussian{}};
   std::cout << gp.fit(year, y) << gp;
 
@@ -27,10 +27,11 @@ int main(int argc, char** argv) {
     return figure.panel(panel)
         .title(title)
         .x_axis({"year"})
+        .y_axis({"value"})
         .band(grid, f.mean - reach, f.mean + reach, {"two standard deviations"})
         .line(grid, f.mean, {"mean"});
   };
-  draw(0, "The sum, four years on", gp.predict_f(grid)).scatter(year, y, {"data", ink, 0.8});
+  draw(0, "The sum, with a forecast of four years", gp.predict_f(grid)).scatter(year, y, {"data", ink, 0.8});
   // The data cannot say which term a constant belongs to, so each alone is less sure of its level than their sum is.
   draw(1, "Term 0: the trend", gp.predict_term(grid, 0));
   draw(2, "Term 1: the season", gp.predict_term(grid, 1));

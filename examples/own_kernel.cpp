@@ -23,7 +23,7 @@ int main(int argc, char** argv) {
                             },
                             {positive(0.3), positive(0.5)}};
 
-  // The checker takes any kernel, and earns its keep on those with hand-written backward passes.
+  // The checker takes any kernel. It matters most for one whose derivatives are written by hand.
   const GradientReport check = check_gradients(even, x);
   std::cout << "Errors against central differences:\n" << check << '\n';
   if (!check.passed()) return 1;

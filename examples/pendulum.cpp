@@ -11,8 +11,10 @@
 
 #include "gpstack/gpstack.hpp"
 #include "gpstack/tools.hpp"
+#include "support/plot.hpp"
 
 using namespace gpstack;
+using namespace gpstack::examples;
 
 namespace {
 
@@ -91,6 +93,7 @@ bool band_holds(const Dynamics& gp, const State& start, const Plan& plan, tools:
 
 struct Record {
   std::vector<double> microseconds;
+  std::vector<double> angles;
   double squared_error{};
   int bands{};
   int held{};
@@ -124,6 +127,7 @@ void run(std::uint64_t seed, Record& record) {
     gp.thin(budget);
     const std::chrono::duration<double, std::micro> taken = std::chrono::steady_clock::now() - start;
     record.microseconds.push_back(taken.count());
+    record.angles.push_back(state(0));
 
     if (step % 10 == 0) {
       ++record.bands;
@@ -141,9 +145,23 @@ void run(std::uint64_t seed, Record& record) {
   }
 }
 
+/// Draws the first run: the swing, and by how much it misses the wanted one.
+Figure picture_of(const Record& record) {
+  const Vector time = Vector::LinSpaced(steps, dt, steps * dt);
+  const Vector angle = Vector::Map(record.angles.data(), steps);
+  Vector wanted(steps);
+  for (int step = 0; step < steps; ++step) wanted(step) = wanted_angle(step + 1);
+  Figure figure({.columns = 2, .panel_width = 500, .panel_height = 300});
+  figure.panel(0).title("The swing").x_axis({"seconds"}).y_axis({"angle, rad"});
+  figure.panel(0).line(time, angle, {"pendulum"}).line(time, wanted, {.label = "wanted", .size = 0.7, .dashed = true});
+  figure.panel(1).title("The tracking error").x_axis({"seconds"}).y_axis({"mrad"});
+  figure.panel(1).line(time, 1000 * (angle - wanted));
+  return figure;
+}
+
 }  // namespace
 
-int main() {
+int main(int argc, char** argv) {
   constexpr int runs = 5;
   set_threads(1);
   Record record;
@@ -156,4 +174,8 @@ int main() {
             << " steps ahead: " << static_cast<double>(record.held) / record.bands << "\na control step, us: median "
             << record.microseconds[runs * steps / 2] << ", 99th percentile "
             << record.microseconds[runs * steps * 99 / 100] << '\n';
+
+  const char* const path = argc > 1 ? argv[1] : "pendulum.svg";
+  picture_of(record).save(path);
+  std::cout << "Wrote " << path << '\n';
 }
