@@ -5,6 +5,8 @@
 //   GPSTACK_INSTANTIATE_PARTS().
 #pragma once
 
+#include "gpstack/core/hide_macros.inc"
+
 #include "gpstack/inference/evidence/verbs.hpp"
 #include "gpstack/inference/exact/cholesky.hpp"
 #include "gpstack/inference/latent/verbs.hpp"
@@ -51,3 +53,5 @@
 #define GPSTACK_INSTANTIATE_PARTS(...) \
   GPSTACK_INSTANTIATE_VERBS()          \
   GPSTACK_INSTANTIATE_BUILT_INS() GPSTACK_INSTANTIATE_NEIGHBOURS() GPSTACK_INSTANTIATE_SERIES()
+
+#include "gpstack/core/restore_macros.inc"
