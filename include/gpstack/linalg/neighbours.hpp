@@ -6,6 +6,7 @@
 #include <limits>
 #include <vector>
 
+#include "gpstack/core/order.hpp"
 #include "gpstack/core/random.hpp"
 #include "gpstack/linalg/distances.hpp"
 
@@ -53,7 +54,7 @@ inline std::vector<NeighbourPair> nearest_pairs(const Matrix& x, Index most) {
 inline std::vector<Index> sorted_rows(View<const double> keys) {
   std::vector<Index> rows(to_size(keys.rows));
   for (Index i = 0; i < keys.rows; ++i) rows[to_size(i)] = permuted(i, keys.rows, 0);
-  std::stable_sort(rows.begin(), rows.end(), [keys](Index a, Index b) { return keys(a, 0) < keys(b, 0); });
+  sort_stably(rows, [keys](Index a, Index b) { return keys(a, 0) < keys(b, 0); });
   return rows;
 }
 

@@ -10,6 +10,7 @@
 #include <numeric>
 #include <vector>
 
+#include "gpstack/core/order.hpp"
 #include "gpstack/inference/evidence/start.hpp"
 
 namespace gpstack::detail {
@@ -23,7 +24,7 @@ class CorrelatedStart {
     if (usual_.spec.correlated()->mixing.is_given()) return best;
     std::vector<Index> anchors(columns_.size());
     std::iota(anchors.begin(), anchors.end(), 0);
-    std::stable_sort(anchors.begin(), anchors.end(), [&](Index a, Index b) { return worth(a) > worth(b); });
+    sort_stably(anchors, [&](Index a, Index b) { return worth(a) > worth(b); });
     double to_beat = climb(best);
     for (Index q = 0; q < usual_.spec.correlated()->rank(); ++q) {
       // Each weight of the mixing can gain about a nat by chance.

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "gpstack/core/limits.hpp"
+#include "gpstack/core/order.hpp"
 #include "gpstack/inference/neighbours/local.hpp"
 
 namespace gpstack::detail {
@@ -21,7 +22,7 @@ class JointDeviations {
   JointDeviations(const AnyKernel& kernel, const KnownRows& rows, const Matrix& x, Index neighbours, Workers& workers)
       : tree_(view(x), Metric(kernel, x).axes(), workers),
         earlier_(nearest_rows(tree_, x.rows() <= few_points ? few_points : neighbours, Among::earlier, workers)),
-        order_(first_columns(x.rows())),
+        order_(first_indices(x.rows())),
         coefficients_(earlier_.width(), x.rows()),
         spreads_(x.rows()) {
     std::ranges::sort(order_, {}, [&](Index at) { return tree_.rank_at(at); });

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "gpstack/core/order.hpp"
 #include "gpstack/inference/neighbours/metric.hpp"
 #include "gpstack/kernels/matern.hpp"
 #include "gpstack/kernels/on.hpp"
@@ -35,7 +36,7 @@ class LaneKernel {
   LaneKernel(const AnyKernel& kernel, Index columns) : units_(Vector::Zero(columns)) {
     if (const Sheared* const outer = kernel.as<Sheared>()) sheared_ = *outer;
     for (AnyKernel& term : terms_of(under_shear(kernel))) {
-      if (!add_radial(term, first_columns(columns))) others_.push_back(std::move(term));
+      if (!add_radial(term, first_indices(columns))) others_.push_back(std::move(term));
     }
     for (Radial& term : radial_) {
       for (Index c = 0; c < std::ssize(term.columns); ++c)

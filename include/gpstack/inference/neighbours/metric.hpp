@@ -9,6 +9,7 @@
 #include <numeric>
 #include <vector>
 
+#include "gpstack/core/order.hpp"
 #include "gpstack/inference/common/covariance.hpp"
 #include "gpstack/inference/common/posterior.hpp"
 #include "gpstack/kernels/coregion.hpp"
@@ -16,12 +17,6 @@
 #include "gpstack/linalg/kd_tree.hpp"
 
 namespace gpstack::detail {
-
-inline std::vector<Index> first_columns(Index count) {
-  std::vector<Index> columns(to_size(count));
-  std::iota(columns.begin(), columns.end(), 0);
-  return columns;
-}
 
 /// Of the model's columns, those that a selection passes on, given those that it reads.
 inline std::vector<Index> selected_columns(const KernelTraits& selection, const std::vector<Index>& read) {
@@ -51,7 +46,7 @@ class Metric {
     const std::vector<AnyKernel> terms = terms_of(under_shear(kernel));
     const std::vector<double> shares = variance_shares(terms, x);
     for (std::size_t t = 0; t < terms.size(); ++t)
-      lengths.read(terms[t], first_columns(x.cols()), 1 / std::sqrt(std::max(shares[t], 1e-30)));
+      lengths.read(terms[t], first_indices(x.cols()), 1 / std::sqrt(std::max(shares[t], 1e-30)));
 
     // From here on a length is in spreads of its column. One that the kernel does not give is 1.
     double shortest = HUGE_VAL;

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "gpstack/core/order.hpp"
 #include "gpstack/inference/regression/objective.hpp"
 #include "gpstack/inference/search/proposals.hpp"
 
@@ -21,8 +22,7 @@ struct Candidate {
 };
 
 inline void sort_best_first(std::vector<Candidate>& peaks) {
-  std::stable_sort(peaks.begin(), peaks.end(),
-                   [](const Candidate& a, const Candidate& b) { return a.value > b.value; });
+  sort_stably(peaks, [](const Candidate& a, const Candidate& b) { return a.value > b.value; });
 }
 
 /// The points that a search may try.

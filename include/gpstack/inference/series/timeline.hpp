@@ -4,19 +4,17 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numeric>
 #include <utility>
 #include <vector>
 
-#include "gpstack/core/types.hpp"
+#include "gpstack/core/order.hpp"
 
 namespace gpstack::detail {
 
 /// The rows in order of time. Rows at one time keep their order.
 inline std::vector<Index> order_of(View<const double> times) {
-  std::vector<Index> rows(to_size(times.rows));
-  std::iota(rows.begin(), rows.end(), 0);
-  std::stable_sort(rows.begin(), rows.end(), [times](Index a, Index b) { return times(a, 0) < times(b, 0); });
+  std::vector<Index> rows = first_indices(times.rows);
+  sort_stably(rows, [times](Index a, Index b) { return times(a, 0) < times(b, 0); });
   return rows;
 }
 
