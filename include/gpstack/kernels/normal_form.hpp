@@ -3,13 +3,15 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "gpstack/kernels/any_kernel.hpp"
+#include "gpstack/core/order.hpp"
+#include "gpstack/kernels/inspection.hpp"
 
 namespace gpstack::detail {
 
@@ -96,9 +98,7 @@ struct NormalForm {
 class NormalFormBuilder {
  public:
   NormalFormBuilder(const AnyKernel& kernel, Index inputs) : form{inputs} {
-    NormalForm::Factor all;
-    for (Index d = 0; d < inputs; ++d) all.columns.push_back(d);
-    form.terms = expand(kernel, all);
+    form.terms = expand(kernel, {first_indices(inputs)});
   }
 
   NormalForm form;
@@ -107,6 +107,12 @@ class NormalFormBuilder {
   using Factor = NormalForm::Factor;
   using Terms = std::vector<NormalForm::Term>;
   static constexpr std::size_t most_terms = 1024;
+
+  /// What a kernel inside the expression reads: these columns, after these shears.
+  struct Inputs {
+    std::vector<Index> columns{};
+    std::vector<NormalForm::Shear> shears{};
+  };
 
   Index coefficient(const Parameter& parameter, Index entry = 0) {
     form.values.push_back(parameter(entry));
@@ -118,20 +124,16 @@ class NormalFormBuilder {
     return {};
   }
 
-  /// `place` has the columns that the kernel reads, and the shears before it.
-  Terms expand(const AnyKernel& kernel, Factor place) {
+  Terms expand(const AnyKernel& kernel, Inputs read) {
     using Form = KernelTraits::Form;
     const KernelTraits traits = kernel.traits();
-    if (traits.form == Form::basic) return basic(kernel, traits, std::move(place));
+    if (traits.form == Form::basic) return basic(kernel, traits, std::move(read));
     if (traits.form == Form::warp) return give_up(kernel);
-    if (traits.form == Form::selection) {
-      const std::vector<Index> outer = std::exchange(place.columns, {});
-      for (const Index column : traits.columns) place.columns.push_back(outer[to_size(column)]);
-    }
-    if (traits.form == Form::shear) add_shears(*parameters_of(kernel).front().parameter, place);
+    if (traits.form == Form::selection) read.columns = selected_columns(traits, read.columns);
+    if (traits.form == Form::shear) add_shears(*parameters_of(kernel).front().parameter, read);
     Terms all;
     for (const AnyKernel& operand : kernel.operands()) {
-      Terms own = expand(operand, place);
+      Terms own = expand(operand, read);
       if (form.obstacle) return {};
       if (traits.form != Form::product || all.empty()) {
         all.insert(all.end(), own.begin(), own.end());
@@ -145,11 +147,11 @@ class NormalFormBuilder {
   }
 
   /// The last column moves first, so that each shear reads a column that has not yet moved.
-  void add_shears(const Parameter& shear, Factor& place) {
-    for (Index j = std::ssize(place.columns) - 1; j > 0; --j) {
+  void add_shears(const Parameter& shear, Inputs& read) {
+    for (Index j = std::ssize(read.columns) - 1; j > 0; --j) {
       for (Index i = 0; i < j; ++i) {
-        place.shears.push_back(
-            {place.columns[to_size(j)], place.columns[to_size(i)], coefficient(shear, j * (j - 1) / 2 + i)});
+        read.shears.push_back(
+            {read.columns[to_size(j)], read.columns[to_size(i)], coefficient(shear, j * (j - 1) / 2 + i)});
       }
     }
   }
@@ -167,30 +169,24 @@ class NormalFormBuilder {
     return products;
   }
 
-  Terms basic(const AnyKernel& kernel, const KernelTraits& traits, Factor place) {
+  Terms basic(const AnyKernel& kernel, const KernelTraits& traits, Inputs read) {
     using Process = KernelTraits::Process;
     const double order = traits.matern_order.value_or(0);
-    const bool is_matern = std::isinf(order) || (order < 4 && std::fmod(order, 1) == 0.5);
+    const bool is_matern = std::isinf(order) || is_half_integer_matern(traits);
     if (traits.process == Process::other && !is_matern) return give_up(kernel);
-    const std::vector<Named> parameters = parameters_of(kernel);
-    const auto named = [&](std::string_view name) -> const Parameter& {
-      const auto found = std::ranges::find(parameters, name, &Named::name);
-      if (found == parameters.end()) fail("the kernel ", kernel.describe(), " lacks the ", name, " of its traits");
-      return *found->parameter;
-    };
+    const NamedParameters named(kernel);
     const Parameter& variance = named("variance");
-    // A series shows a basic kernel its first column alone.
-    if (parameters.front().columns) place.columns.resize(1);
+    if (named.reads_first_column_only()) read.columns.resize(1);
     const auto factor = [&](Factor::Kind kind, const Parameter& scale, Index first = 0, Index step = 1) {
-      Factor own{kind, place.columns, {}, 0, order, place.shears};
+      Factor own{kind, read.columns, {}, 0, order, read.shears};
       for (Index d = 0; d < std::ssize(own.columns); ++d) own.scales.push_back(coefficient(scale, first + d * step));
       return own;
     };
 
     if (traits.process == Process::linear)
-      return place.shears.empty() ? Terms{{{}, {factor(Factor::Kind::linear, variance)}}} : give_up(kernel);
+      return read.shears.empty() ? Terms{{{}, {factor(Factor::Kind::linear, variance)}}} : give_up(kernel);
     if (traits.process == Process::spectral_mixture) {
-      const Index components = kernel.feature_count() / (std::ssize(place.columns) + 2);
+      const Index components = kernel.feature_count() / (std::ssize(read.columns) + 2);
       Terms terms;
       for (Index q = 0; q < components; ++q) {
         terms.push_back({{coefficient(variance, q)},
@@ -207,31 +203,18 @@ class NormalFormBuilder {
       term.factors.back().shape = coefficient(named("alpha"));
     }
     const bool periodic = traits.process == Process::periodic;
-    for (Index d = 0; d < std::ssize(place.columns) && (periodic || traits.process == Process::oscillator); ++d) {
+    for (Index d = 0; d < std::ssize(read.columns) && (periodic || traits.process == Process::oscillator); ++d) {
       term.factors.push_back({periodic ? Factor::Kind::periodic : Factor::Kind::oscillator,
-                              {place.columns[to_size(d)]},
+                              {read.columns[to_size(d)]},
                               {coefficient(named("period"), d)},
                               coefficient(named(periodic ? "lengthscale" : "quality"), d),
                               0,
-                              place.shears});
+                              read.shears});
     }
     return {term};
   }
 };
 
 inline NormalForm normal_form(const AnyKernel& kernel, Index inputs) { return NormalFormBuilder(kernel, inputs).form; }
-
-/// The description of the first kernel in the expression that is known to have a kink, if there is one. White noise
-/// does not count, since it is no part of any function.
-inline std::optional<std::string> kinked_part(const AnyKernel& kernel, int derivatives = 1) {
-  const KernelTraits traits = kernel.traits();
-  if (traits.kinked || traits.matern_order.value_or(HUGE_VAL) < derivatives ||
-      (traits.process == KernelTraits::Process::oscillator && derivatives > 1))
-    return kernel.describe();
-  for (const AnyKernel& operand : kernel.operands()) {
-    if (auto found = kinked_part(operand, derivatives)) return found;
-  }
-  return {};
-}
 
 }  // namespace gpstack::detail

@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "gpstack/kernels/inspection.hpp"
 #include "gpstack/kernels/lag_derivatives.hpp"
 #include "gpstack/parameters/formula.hpp"
 

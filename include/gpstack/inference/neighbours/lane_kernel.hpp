@@ -7,6 +7,7 @@
 
 #include "gpstack/core/order.hpp"
 #include "gpstack/inference/neighbours/metric.hpp"
+#include "gpstack/kernels/inspection.hpp"
 #include "gpstack/kernels/matern.hpp"
 #include "gpstack/kernels/on.hpp"
 #include "gpstack/kernels/rbf.hpp"

@@ -13,17 +13,11 @@
 #include "gpstack/inference/common/covariance.hpp"
 #include "gpstack/inference/common/posterior.hpp"
 #include "gpstack/kernels/coregion.hpp"
+#include "gpstack/kernels/inspection.hpp"
 #include "gpstack/kernels/sheared.hpp"
 #include "gpstack/linalg/kd_tree.hpp"
 
 namespace gpstack::detail {
-
-/// Of the model's columns, those that a selection passes on, given those that it reads.
-inline std::vector<Index> selected_columns(const KernelTraits& selection, const std::vector<Index>& read) {
-  std::vector<Index> columns = selection.columns;
-  for (Index& column : columns) column = read[to_size(column)];
-  return columns;
-}
 
 /// The kernel without a shear that covers all of it. The solver applies such a shear to the inputs itself.
 inline const AnyKernel& under_shear(const AnyKernel& kernel) {

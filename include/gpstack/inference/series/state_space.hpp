@@ -11,6 +11,7 @@
 #include "gpstack/inference/common/posterior.hpp"
 #include "gpstack/inference/series/processes.hpp"
 #include "gpstack/kernels/harmonics.hpp"
+#include "gpstack/kernels/inspection.hpp"
 #include "gpstack/kernels/spectrum.hpp"
 
 namespace gpstack::detail {
@@ -56,11 +57,10 @@ inline std::optional<std::string> refusal_of(const AnyKernel& kernel) {
     return {};
   }
   if (traits.form != Form::basic) return refuse("the kernel inside it, on times that you have transformed");
-  const double order = traits.matern_order.value_or(0);
   using enum KernelTraits::Process;
   const bool has_states =
       traits.process != other && traits.process != rational_quadratic && traits.process != spectral_mixture;
-  if (has_states || (order < 4 && std::fmod(order, 1) == 0.5)) return {};
+  if (has_states || is_half_integer_matern(traits)) return {};
   const std::vector<Named> parameters = parameters_of(kernel);
   if (std::ranges::any_of(parameters, [](const Named& entry) { return entry.role.frequency; }))
     return refuse("a sum of Oscillator terms, one for each component");
@@ -172,12 +172,7 @@ class StateSpace {
 
   Summands basic(const AnyKernel& kernel, const KernelTraits& traits, Index column) {
     using Kind = KernelTraits::Process;
-    const std::vector<Named> parameters = parameters_of(kernel);
-    const auto named = [&](std::string_view name) -> const Parameter& {
-      const auto found = std::ranges::find(parameters, name, &Named::name);
-      if (found == parameters.end()) fail("the kernel ", kernel.describe(), " lacks the ", name, " of its traits");
-      return *found->parameter;
-    };
+    const NamedParameters named(kernel);
     // Each rate is a constant over a parameter.
     const auto log_rate = [](const Parameter& scale) { return Link{scale.slot(), -1 / scale()}; };
     const Parameter& variance = named("variance");
