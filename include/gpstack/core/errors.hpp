@@ -83,6 +83,12 @@ std::string text(const Pieces&... pieces) {
   return join({pieces...});
 }
 
+/// Adds an item to a list that is separated by commas.
+template <Printable Item>
+void append_item(std::string& list, const Item& item) {
+  list += text(list.empty() ? "" : ", ", item);
+}
+
 /// A number rounded to a few significant digits.
 inline std::string rounded(double value, int significant = 4) {
   std::array<char, 32> digits{};

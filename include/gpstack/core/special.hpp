@@ -8,6 +8,7 @@
 
 namespace gpstack::detail {
 
+inline constexpr double two_pi = 2 * std::numbers::pi;
 /// log √(2π)
 inline constexpr double log_root_two_pi = 0.9189385332046727;
 
@@ -33,6 +34,9 @@ inline double log_gamma(double x) {
   const double series = (1. / 12 - u * (1. / 360 - u * (1. / 1260 - u * (1. / 1680 - u / 1188)))) / x;
   return (x - 0.5) * std::log(x) - x + log_root_two_pi + series - std::log(product);
 }
+
+/// log(1 + eˣ), which does not overflow.
+inline double softplus(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
 
 inline double normal_cdf(double z) { return 0.5 * std::erfc(-z / std::numbers::sqrt2); }
 inline double normal_pdf(double z) { return std::exp(-0.5 * z * z) * std::numbers::inv_sqrtpi / std::numbers::sqrt2; }

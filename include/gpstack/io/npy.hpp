@@ -48,7 +48,7 @@ struct Array {
 /// A shape as Python writes it: (), (3,) or (3, 2).
 inline std::string tuple(const std::vector<std::uint64_t>& shape) {
   std::string out;
-  for (const std::uint64_t extent : shape) out += text(out.empty() ? "" : ", ", extent);
+  for (const std::uint64_t extent : shape) append_item(out, extent);
   return text("(", out, shape.size() == 1 ? ",)" : ")");
 }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "gpstack/core/random.hpp"
+#include "gpstack/core/special.hpp"
 #include "gpstack/kernels/harmonics.hpp"
 #include "gpstack/kernels/normal_form.hpp"
 
@@ -56,10 +57,10 @@ class FrequencySampler {
     const double sign = random.below(2) == 0 ? 1 : -1;
     double weight = 1;
     if (factor_.kind == Kind::cosine) {
-      for (std::size_t d = 0; d < factor_.columns.size(); ++d) own(0, factor_.columns[d]) = sign * turn * scale(d);
+      for (std::size_t d = 0; d < factor_.columns.size(); ++d) own(0, factor_.columns[d]) = sign * two_pi * scale(d);
     } else if (factor_.kind == Kind::periodic || factor_.kind == Kind::oscillator) {
       const double cycles = factor_.kind == Kind::periodic ? harmonic(weight, random) : resonance(weight, random);
-      own(0, factor_.columns[0]) = sign * turn * cycles / scale(0);
+      own(0, factor_.columns[0]) = sign * two_pi * cycles / scale(0);
     } else {
       weight = radial(own, random);
     }
@@ -70,7 +71,6 @@ class FrequencySampler {
 
  private:
   using Kind = NormalForm::Factor::Kind;
-  static constexpr double turn = 2 * std::numbers::pi;
   static constexpr double wide_shape = 0.25;
   /// Below this lengthscale a periodic kernel's harmonics are many, and normally distributed.
   static constexpr double shortest_periodic = 1e-3;

@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numbers>
 #include <span>
 
 #include "gpstack/core/autodiff.hpp"
+#include "gpstack/core/special.hpp"
 #include "gpstack/kernels/normal_form.hpp"
 
 namespace gpstack::detail {
@@ -80,7 +80,6 @@ class LagDerivatives {
   using Kind = Factor::Kind;
   /// A function of one number, with two derivatives.
   using Curve = std::array<S, 3>;
-  static constexpr double turn = 2 * std::numbers::pi;
 
   const S& at(Index coefficient) const { return coefficients_[to_size(coefficient)]; }
 
@@ -124,7 +123,7 @@ class LagDerivatives {
       const S half_slope = rate * z;
       return {half_slope * z, 2 * half_slope, 2 * rate};
     }
-    const S rate = factor.kind == Kind::cosine ? turn * scale : turn / scale;
+    const S rate = factor.kind == Kind::cosine ? two_pi * scale : two_pi / scale;
     return {rate * z, rate, 0};
   }
 

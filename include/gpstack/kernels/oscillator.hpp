@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "gpstack/core/special.hpp"
 #include "gpstack/kernels/damped_wave.hpp"
 #include "gpstack/kernels/features.hpp"
 #include "gpstack/kernels/spectrum.hpp"

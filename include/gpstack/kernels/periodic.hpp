@@ -4,6 +4,7 @@
 #include <cmath>
 #include <string>
 
+#include "gpstack/core/special.hpp"
 #include "gpstack/kernels/rbf.hpp"
 #include "gpstack/kernels/spectrum.hpp"
 

@@ -30,7 +30,7 @@ struct SettingValue {
 
 inline std::string list_text(const std::vector<Index>& values) {
   std::string items;
-  for (const Index value : values) items += text(items.empty() ? "" : ", ", value);
+  for (const Index value : values) append_item(items, value);
   return text('[', items, ']');
 }
 

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "gpstack/core/special.hpp"
 #include "gpstack/kernels/features.hpp"
 #include "gpstack/kernels/rbf.hpp"
 #include "gpstack/kernels/spectrum.hpp"

@@ -9,12 +9,11 @@
 #include <utility>
 #include <vector>
 
+#include "gpstack/core/special.hpp"
 #include "gpstack/core/strays.hpp"
 #include "gpstack/kernels/kernel.hpp"
 
 namespace gpstack::detail {
-
-inline constexpr double two_pi = 2 * std::numbers::pi;
 
 using Series = std::vector<std::pair<double, double>>;
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cmath>
-#include <span>
 #include <string>
 
 #include "gpstack/likelihoods/gaussian_mixture.hpp"
@@ -70,12 +69,7 @@ struct Gaussian {
   }
 
   detail::GaussianMixture gaussians(const detail::Mixture& mixture, Scratch& scratch) const {
-    const double added = noise(Site<double>(mixture.first, scratch));
-    const std::span parts = scratch.array<detail::WeightedGaussian>(mixture.components);
-    for (Index c = 0; c < mixture.components; ++c) {
-      parts[detail::to_size(c)] = {1, *mixture[c].mean, std::sqrt(*mixture[c].variance + added)};
-    }
-    return detail::GaussianMixture(parts);
+    return detail::plus_noise(mixture, noise(Site<double>(mixture.first, scratch)), scratch);
   }
 
  private:

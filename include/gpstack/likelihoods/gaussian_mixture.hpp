@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 #include <numbers>
@@ -10,6 +11,7 @@
 #include <vector>
 
 #include "gpstack/likelihoods/distribution.hpp"
+#include "gpstack/likelihoods/interface.hpp"
 
 namespace gpstack::detail {
 
@@ -186,5 +188,13 @@ class GaussianMixture {
   /// Searches run in offsets from here, so that a large mean costs no digits.
   double origin_;
 };
+
+/// The distribution of f plus Gaussian noise of this variance. Its parts live in the caller's frame.
+inline GaussianMixture plus_noise(const Mixture& mixture, double noise, Scratch& scratch) {
+  const std::span parts = scratch.array<WeightedGaussian>(mixture.components);
+  for (Index c = 0; c < mixture.components; ++c)
+    parts[to_size(c)] = {1, *mixture[c].mean, std::sqrt(*mixture[c].variance + noise)};
+  return GaussianMixture(parts);
+}
 
 }  // namespace gpstack::detail

@@ -15,18 +15,13 @@ namespace detail {
 
 /// The standard deviation that the median absolute deviation implies, where there are rows enough to tell.
 inline double robust_spread(const LikelihoodStart& start, Index column) {
-  std::vector<double> values;
-  for (Index i = 0; i < start.targets.rows(); ++i) {
-    if (!std::isnan(start.targets(i, column))) values.push_back(start.targets(i, column));
-  }
+  std::vector<double> values = sorted_targets(start.targets, column);
   const double plain = start.scales.spread(column);
   if (values.size() < 5) return plain;
-  const auto median = [&] {
-    std::ranges::sort(values);
-    return 0.5 * (values[(values.size() - 1) / 2] + values[values.size() / 2]);
-  };
+  const auto median = [&] { return 0.5 * (values[(values.size() - 1) / 2] + values[values.size() / 2]); };
   const double centre = median();
   for (double& value : values) value = std::abs(value - centre);
+  std::ranges::sort(values);
   const double robust = 1.4826 * median();
   return robust > 0 ? std::clamp(robust, 1e-6 * plain, plain) : plain;
 }

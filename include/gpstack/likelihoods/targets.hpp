@@ -1,6 +1,7 @@
 // A likelihood meets its targets: they are checked, and its parameters and latents take their scales from them.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <string>
 #include <string_view>
@@ -24,6 +25,16 @@ inline bool is_one_hot(View<const double> targets) {
     if (ones != 1) return false;
   }
   return targets.rows > 1 && targets.cols > 1;
+}
+
+/// Returns the values of one column in order, without the missing ones.
+inline std::vector<double> sorted_targets(const Matrix& targets, Index column) {
+  std::vector<double> values;
+  for (Index i = 0; i < targets.rows(); ++i) {
+    if (!std::isnan(targets(i, column))) values.push_back(targets(i, column));
+  }
+  std::sort(values.begin(), values.end());
+  return values;
 }
 
 template <Likelihood L>

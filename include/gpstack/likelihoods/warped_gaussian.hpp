@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -94,11 +93,8 @@ struct WarpedGaussian {
   }
   double mixture_quantile(double probability, const detail::Mixture& mixture, Scratch& scratch) const {
     const Site<double> at(mixture.first, scratch);
-    const std::span parts = scratch.array<detail::WeightedGaussian>(mixture.components);
-    for (Index c = 0; c < mixture.components; ++c) {
-      parts[detail::to_size(c)] = {1, *mixture[c].mean, std::sqrt(*mixture[c].variance + at(variance))};
-    }
-    return std::clamp(warping(at).inverse(detail::GaussianMixture(parts).quantile(probability)), least(), most());
+    const double z = detail::plus_noise(mixture, at(variance), scratch).quantile(probability);
+    return std::clamp(warping(at).inverse(z), least(), most());
   }
 
   /// These are sums over nodes of f and of the noise. Only the mean and the whole variance have derivatives, and for

@@ -15,6 +15,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "gpstack/core/special.hpp"
 #include "gpstack/likelihoods/site.hpp"
 
 namespace gpstack::detail {
@@ -56,7 +57,6 @@ class Warping {
     const double scaled = value_of(centre_) + value_of(width_) * std::sinh(std::clamp(h, -150.0, 150.0));
     const double t = value_of(first_origin_) + (scaled - frame_.low_anchor) / value_of(first_gain_);
     const double c = value_of(softness_);
-    const auto softplus = [](double u) { return std::max(u, 0.0) + std::log1p(std::exp(-std::abs(u))); };
     if (!has_lower()) return has_upper() ? frame_.upper - c * softplus(-t) : t;
     if (!has_upper()) return frame_.lower + c * softplus(t);
     const double range = (frame_.upper - frame_.lower) / c;

@@ -9,15 +9,6 @@
 
 namespace gpstack::detail {
 
-inline std::vector<double> sorted_targets(const Matrix& targets, Index column) {
-  std::vector<double> values;
-  for (Index i = 0; i < targets.rows(); ++i) {
-    if (!std::isnan(targets(i, column))) values.push_back(targets(i, column));
-  }
-  std::sort(values.begin(), values.end());
-  return values;
-}
-
 /// How far the warp's domain reaches past a bound, given the targets' distances from it in order. If some are on the
 /// bound, it is half of a small typical distance, which puts them just below the rest and not at minus infinity.
 inline double margin_beyond(const std::vector<double>& distances, double spread) {

@@ -5,6 +5,7 @@
 #include <numbers>
 #include <vector>
 
+#include "gpstack/core/special.hpp"
 #include "gpstack/parameters/parameter_list.hpp"
 
 namespace gpstack::detail {
@@ -56,7 +57,7 @@ struct Coordinate {
     return logarithmic ? std::log(x / unit) : (x - centre) / unit;
   }
   double value_at(double u) const {
-    if (period) return phase(std::max(-u, 0.0) + std::log1p(std::exp(-std::abs(u))));
+    if (period) return phase(softplus(-u));
     return logarithmic ? unit * std::exp(u) : centre + unit * u;
   }
   /// A variance that starts at zero has no logarithm, and starts just above it.

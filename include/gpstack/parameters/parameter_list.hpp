@@ -62,7 +62,7 @@ class ParameterList {
     std::string names;
     for (const Named& entry : entries_) {
       if (entry.name == name) return entry;
-      if (!entry.role.hidden) names += text(names.empty() ? "" : ", ", entry.name);
+      if (!entry.role.hidden) append_item(names, entry.name);
     }
     fail("there is no parameter named \"", name, "\"; the names are: ", names);
   }

@@ -64,7 +64,7 @@ class KernelParser {
     std::string names;
     for (const auto& [known, rule] : rules) {
       if (name == known) return (this->*rule)();
-      names += text(names.empty() ? "" : ", ", known);
+      append_item(names, known);
     }
     if (name == "function" || name == "stationary") {
       reader_.refuse(first, '"', name, "\" stands for a kernel written in C++, which text cannot rebuild; ",
@@ -169,7 +169,7 @@ class KernelParser {
       const auto found = std::find(names.begin(), names.end(), name);
       if (found == names.end()) {
         std::string valid;
-        for (const std::string_view known : names) valid += text(valid.empty() ? "" : ", ", known);
+        for (const std::string_view known : names) append_item(valid, known);
         reader_.refuse(first, name.empty() ? "expected name=value" : text("there is no argument named \"", name, '"'),
                        "; the names are: ", valid);
       }

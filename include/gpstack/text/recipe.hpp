@@ -51,7 +51,7 @@ template <class Count = Index>
 Head head_named(std::string_view mean, std::string_view likelihood, Count classes = 0) {
   std::string names;
   const auto is_named = [&](std::string_view wanted, const std::string& name) {
-    names += text(names.empty() ? "" : ", ", name);
+    append_item(names, name);
     return name == wanted;
   };
   const auto find_mean = [&] {

@@ -8,11 +8,11 @@
 #include <utility>
 #include <vector>
 
+#include "gpstack/core/special.hpp"
 #include "gpstack/inference/common/posterior.hpp"
 #include "gpstack/inference/series/processes.hpp"
 #include "gpstack/kernels/harmonics.hpp"
 #include "gpstack/kernels/inspection.hpp"
-#include "gpstack/kernels/spectrum.hpp"
 
 namespace gpstack::detail {
 
