@@ -63,7 +63,7 @@ TEST_CASE("the tree finds what sorting all the rows finds") {
       std::vector<NeighbourSearch> searches;
       const auto asker = [&, rows = x.rows()](std::size_t n) { return static_cast<Index>(n * 37) % rows; };
       for (std::size_t n = 0; n < 18; ++n) {
-        searches.push_back({tree.place(view(x), asker(n), scratch), scratch.array<Neighbour>(n % 2 == 0 ? 30 : 1)});
+        searches.push_back({tree.point_of(view(x), asker(n), scratch), scratch.array<Neighbour>(n % 2 == 0 ? 30 : 1)});
         if (n % 3 == 1) searches.back().below_rank = rank_of_row(asker(n));
         if (n % 3 == 2) searches.back().except = rank_of_row(asker(n));
       }

@@ -1,6 +1,7 @@
 // The centre and spread of each column, from which every starting value and unit follows.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 

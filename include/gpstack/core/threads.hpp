@@ -188,11 +188,5 @@ class Workers {
   int cores_{};
 };
 
-/// A product in double, for counts of operations or bytes that may be too large for an integer.
-template <std::convertible_to<double>... Factors>
-constexpr double product_of(Factors... factors) {
-  return (1.0 * ... * static_cast<double>(factors));
-}
-
 }  // namespace detail
 }  // namespace gpstack

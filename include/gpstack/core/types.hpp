@@ -181,6 +181,12 @@ inline Matrix one_by_one(double value) { return Matrix::Constant(1, 1, value); }
 
 constexpr Index divide_up(Index count, Index step) { return (count + step - 1) / step; }
 
+/// A product in double, for counts of operations or bytes that may be too large for an integer.
+template <std::convertible_to<double>... Factors>
+constexpr double product_of(Factors... factors) {
+  return (1.0 * ... * static_cast<double>(factors));
+}
+
 /// Piece `index` of [0, total), cut into pieces of `step`.
 struct Range {
   Index first{};

@@ -4,7 +4,6 @@
 // functions I_j. The weights add up to 1, so those that are left out bound the error at every lag.
 #pragma once
 
-#include <cmath>
 #include <vector>
 
 #include "gpstack/core/types.hpp"

@@ -5,7 +5,7 @@
 #include <array>
 #include <cmath>
 
-#include "gpstack/core/random.hpp"
+#include "gpstack/core/special.hpp"
 #include "gpstack/likelihoods/adaptive.hpp"
 
 namespace gpstack::detail {

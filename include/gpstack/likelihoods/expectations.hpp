@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "gpstack/core/random.hpp"
+#include "gpstack/core/special.hpp"
 #include "gpstack/likelihoods/adaptive.hpp"
 #include "gpstack/likelihoods/likelihood.hpp"
 

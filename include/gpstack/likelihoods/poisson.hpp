@@ -5,7 +5,7 @@
 #include <cmath>
 #include <string>
 
-#include "gpstack/core/random.hpp"
+#include "gpstack/core/special.hpp"
 #include "gpstack/likelihoods/likelihood.hpp"
 #include "gpstack/likelihoods/log_concave.hpp"
 

@@ -7,7 +7,7 @@
 #include <concepts>
 #include <limits>
 
-#include "gpstack/parameters/priors.hpp"
+#include "gpstack/core/autodiff.hpp"
 
 namespace gpstack::detail {
 

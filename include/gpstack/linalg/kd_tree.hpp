@@ -38,7 +38,7 @@ struct Neighbour {
 
 /// One question to the tree, and its answer.
 struct NeighbourSearch {
-  /// From `KdTree::place`.
+  /// From `KdTree::point_of`.
   const double* point{};
   /// It has room for as many as are wanted. The first `found` are the answer, nearest first.
   std::span<Neighbour> nearest{};
@@ -114,13 +114,13 @@ class KdTree {
   }
 
   /// Returns a row of x in the tree's coordinates.
-  const double* place(View<const double> x, Index row, Scratch& scratch) const {
+  const double* point_of(View<const double> x, Index row, Scratch& scratch) const {
     const std::span<double> point = scratch.array<double>(width());
     for (Index c = 0; c < width(); ++c) point[to_size(c)] = coordinate(x, row, c);
     return point.data();
   }
   /// The same for one of its own rows.
-  const double* place(Index position, Scratch& scratch) const {
+  const double* point_of(Index position, Scratch& scratch) const {
     const std::span<double> point = scratch.array<double>(width());
     for (Index c = 0; c < width(); ++c) point[to_size(c)] = points_(position, c);
     return point.data();

@@ -18,7 +18,7 @@ inline std::vector<Index> patchwork(const Matrix& x, Index most, Index patch_row
   const Index patches = most * 3 / 4 / patch_rows;
   for (Index p = 0; p < patches; ++p) {
     const Scratch::Frame frame(workers.scratch());
-    NeighbourSearch search{tree.place((2 * p + 1) * x.rows() / (2 * patches), workers.scratch()),
+    NeighbourSearch search{tree.point_of((2 * p + 1) * x.rows() / (2 * patches), workers.scratch()),
                            workers.scratch().array<Neighbour>(patch_rows)};
     tree.find({&search, 1}, workers.scratch());
     for (const Neighbour& found : search.answer()) rows.push_back(tree.row_at(found.position));

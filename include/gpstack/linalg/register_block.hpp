@@ -1,8 +1,6 @@
 // The innermost loop of products and triangular solves: a block of the result that is summed in registers.
 #pragma once
 
-#include <algorithm>
-
 #include "gpstack/simd/pack.hpp"
 
 namespace gpstack::detail {

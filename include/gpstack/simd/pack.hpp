@@ -72,12 +72,6 @@ struct Pack<Isa, Count, std::integer_sequence<int, I...>> {
     (Isa::sqrt(result.registers[I]), ...);
     return result;
   }
-  /// The sum of its registers.
-  GPSTACK_INLINE Pack<Isa, 1> folded() const {
-    Pack<Isa, 1> total;
-    total.registers[0] = (... + registers[I]);
-    return total;
-  }
   /// Over all lanes.
   GPSTACK_INLINE friend T sum(const Pack& a) { return Isa::sum((... + a.registers[I])); }
 

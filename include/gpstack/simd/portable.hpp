@@ -2,7 +2,6 @@
 // when the program is built: 16 bytes by default, and 32 under /arch:AVX2.
 #pragma once
 
-#include <algorithm>
 #include <cstring>
 
 #include "gpstack/simd/compiler.hpp"

@@ -83,7 +83,7 @@ inline NeighbourLists nearest_rows(const KdTree& tree, Index count, Among among,
                 const std::span<NeighbourSearch> searches = scratch.array<NeighbourSearch>(own.count);
                 for (Index n = 0; n < own.count; ++n) {
                   const Index at = lists.row(own.first + n).position;
-                  searches[to_size(n)] = {tree.place(at, scratch), scratch.array<Neighbour>(lists.width()),
+                  searches[to_size(n)] = {tree.point_of(at, scratch), scratch.array<Neighbour>(lists.width()),
                                           among == Among::earlier ? tree.rank_at(at) : rank_limit, tree.rank_at(at)};
                 }
                 tree.find(searches, scratch);

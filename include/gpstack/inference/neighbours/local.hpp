@@ -20,7 +20,7 @@ struct KnownRows {
 
   Index size() const { return points.tree.size(); }
   std::span<Neighbour> chosen_for(View<const double> x, Index row, Scratch& scratch) const {
-    NeighbourSearch search{points.tree.place(x, row, scratch), scratch.array<Neighbour>(count)};
+    NeighbourSearch search{points.tree.point_of(x, row, scratch), scratch.array<Neighbour>(count)};
     points.tree.find({&search, 1}, scratch);
     return search.nearest;
   }

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <cmath>
 #include <memory>
-#include <utility>
 #include <vector>
 
 #include "gpstack/core/limits.hpp"
+#include "gpstack/core/threads.hpp"
 #include "gpstack/inference/common/draws.hpp"
 #include "gpstack/inference/series/queries.hpp"
 

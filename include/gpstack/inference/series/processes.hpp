@@ -9,7 +9,6 @@
 #include <span>
 
 #include "gpstack/core/function_ref.hpp"
-#include "gpstack/core/threads.hpp"
 #include "gpstack/kernels/damped_wave.hpp"
 #include "gpstack/linalg/elementwise.hpp"
 #include "gpstack/linalg/product.hpp"

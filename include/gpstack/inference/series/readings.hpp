@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <memory>
-#include <vector>
 
 #include "gpstack/inference/regression/solver.hpp"
 #include "gpstack/inference/series/state_space.hpp"

@@ -2,11 +2,11 @@
 // worked out again, so memory is small and queries are local.
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 #include <optional>
 #include <utility>
 
+#include "gpstack/core/threads.hpp"
 #include "gpstack/inference/series/stretches.hpp"
 #include "gpstack/inference/series/tile_filter.hpp"
 

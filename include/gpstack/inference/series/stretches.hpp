@@ -22,6 +22,7 @@
 #include <utility>
 #include <vector>
 
+#include "gpstack/core/threads.hpp"
 #include "gpstack/inference/series/lane_filter.hpp"
 
 namespace gpstack::detail {

@@ -155,7 +155,7 @@ class TileSmoother : public TileFilter {
   ///   K̄ = ½ (p αᵀ − targets · M)      Ū = p μᵀ + targets · R D
   ///   V̄ = λ′ pᵀ + targets · Hᵀ        Ā = λ′ J μᵀ + targets · Q D
   ///
-  /// It leaves p in position of α.
+  /// It overwrites α with p.
   double add_adjoint(const TileBlocks& adjoint, View<const double> filtered, View<const double> smoothed,
                      View<const double> mixing, double targets) const {
     const Index n = prior.rows;
