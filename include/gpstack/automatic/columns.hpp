@@ -94,7 +94,7 @@ inline Matrix precision_of(const Matrix& filled, const Scales& observed) {
 inline void find_donors(Encoding& encoding, const Matrix& x) {
   constexpr Index count = 64;
   constexpr Index most_regressed = 256;
-  const Rows order = some_rows(x.rows(), 4096);
+  const Rows order = permuted_rows(x.rows(), 4096);
   Matrix encoded(std::ssize(order), encoding.features());
   encoding.encode(view(rows_of(x, order)), view(encoded));
   const Matrix z = copy_of(view(encoded).col_range(0, encoding.first_feature(encoding.inputs())));

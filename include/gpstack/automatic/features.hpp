@@ -40,7 +40,7 @@ inline Regression plain_regression() {
 /// A quick exact GP, on a few hundred of the rows.
 inline std::shared_ptr<const Posterior> pilot_of(const Data& rows) {
   Regression pilot = plain_regression();
-  pilot.fit(rows.subset(some_rows(rows.rows(), 300)), {.steps = 20});
+  pilot.fit(rows.subset(permuted_rows(rows.rows(), 300)), {.steps = 20});
   return pilot.posterior();
 }
 

@@ -20,13 +20,6 @@ namespace gpstack::detail {
 
 using Rows = std::vector<Index>;
 
-/// At most so many of the rows, at random.
-inline Rows some_rows(Index rows, Index most) {
-  Rows some(to_size(std::min(rows, most)));
-  for (Index i = 0; Index & row : some) row = permuted(i++, rows, 0);
-  return some;
-}
-
 /// For each row, the first row that equals it. NaN equals NaN here.
 inline Rows first_alike(std::initializer_list<const Matrix*> parts) {
   std::unordered_map<std::uint64_t, Index> first;

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cmath>
 #include <concepts>
+#include <cstdint>
+#include <numeric>
 #include <string_view>
 #include <vector>
 
@@ -81,6 +83,25 @@ inline bool varies(View<const double> column) {
   return std::any_of(first, end, [&](double y) { return !std::isnan(y) && y != *first; });
 }
 
+/// 0, 1, ..., count − 1.
+inline std::vector<Index> row_numbers(Index count) {
+  std::vector<Index> numbers(to_size(count));
+  std::iota(numbers.begin(), numbers.end(), Index{0});
+  return numbers;
+}
+
+/// The first `most` rows of the key's random order, or all if there are fewer.
+inline std::vector<Index> permuted_rows(Index rows, Index most, std::uint64_t key = 0) {
+  std::vector<Index> chosen = row_numbers(std::min(rows, most));
+  permute(chosen, rows, key);
+  return chosen;
+}
+
+/// All rows in their own order, or `most` at random if there are more.
+inline std::vector<Index> random_rows(Index rows, Index most) {
+  return rows <= most ? row_numbers(rows) : permuted_rows(rows, most);
+}
+
 struct Data;
 
 /// Rows that someone else keeps. A deep fit reads the user's X in place, since a copy could be most of its memory.
@@ -147,12 +168,16 @@ struct Data {
     return {top(x), top(y), top(known_noise), top(slopes)};
   }
 
-  /// The rows at which one target column was measured, with that column alone.
+  /// The numbers of the rows at which one target column was measured.
+  std::vector<Index> observed_rows(Index column) const {
+    std::vector<Index> chosen = row_numbers(rows());
+    std::erase_if(chosen, [&](Index row) { return std::isnan(y(row, column)); });
+    return chosen;
+  }
+
+  /// Those rows, with that column alone.
   Data observed(Index column) const {
-    std::vector<Index> chosen;
-    for (Index i = 0; i < rows(); ++i) {
-      if (!std::isnan(y(i, column))) chosen.push_back(i);
-    }
+    const std::vector<Index> chosen = observed_rows(column);
     const auto part = [&](const Matrix& all) { return rows_of(copy_of(view(all).col_range(column, 1)), chosen); };
     Data own{rows_of(x, chosen), part(y), known_noise.size() > 0 ? part(known_noise) : Matrix()};
     if (slopes.size() > 0) own.slopes = rows_of(copy_of(view(slopes).col_range(column * x.cols(), x.cols())), chosen);

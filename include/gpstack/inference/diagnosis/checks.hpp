@@ -52,8 +52,7 @@ inline double gain_over_a_constant(const Head& head, const Data& data, Marginals
   Scratch scratch;
   double gain = 0;
   double count = 0;
-  for (Index n = 0; n < std::min<Index>(data.rows(), 1024); ++n) {
-    const Index i = permuted(n, data.rows(), 0);
+  for (const Index i : permuted_rows(data.rows(), 1024)) {
     const auto density = [&](Marginals& of, Index row) {
       const Scratch::Frame frame(scratch);
       const RowMarginal marginal =

@@ -62,10 +62,8 @@ inline Vector start_despite_strays(const std::shared_ptr<const Problem>& problem
   const Scales targets = problem->spec.head.target_scales.get();
   const std::vector<Index> strays = lone_strays(data, problem->spec.head.input_scales.get());
   if (strays.empty() || !space.noise) return start_for_regression(problem, space, fit_steps);
-  std::vector<Index> others;
-  for (Index i = 0; i < data.rows(); ++i) {
-    if (!std::binary_search(strays.begin(), strays.end(), i)) others.push_back(i);
-  }
+  std::vector<Index> others = row_numbers(data.rows());
+  std::erase_if(others, [&](Index row) { return std::ranges::binary_search(strays, row); });
   Vector start = start_for_regression(on_subset(*problem, others), space, fit_steps);
   const Matrix misses = standardised(rows_of(data.y, strays), targets);
   const double noise = std::log(dot(entries(misses), entries(misses)) / static_cast<double>(data.y.size()));

@@ -110,11 +110,7 @@ class RowInformation {
 
 /// The rows of the model that a group holds. A separate output has those at which it was measured.
 inline std::vector<Index> rows_of_group(const RegressionSpec& spec, const Data& all, Index group) {
-  std::vector<Index> rows;
-  for (Index i = 0; i < all.rows(); ++i) {
-    if (spec.options.outputs != Outputs::separate || !std::isnan(all.y(i, group))) rows.push_back(i);
-  }
-  return rows;
+  return spec.options.outputs == Outputs::separate ? all.observed_rows(group) : row_numbers(all.rows());
 }
 
 /// Drops the row that tells least, `count` times, and returns those rows in order. Of rows that tell the same to

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <memory>
-#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -235,8 +234,7 @@ template <class U>
 BasicRegression<U> BasicRegression<U>::without(const std::vector<Index>& dropped) const {
   const std::shared_ptr<const Data> all = data("remove");
   const auto is_dropped = [&](Index row) { return std::binary_search(dropped.begin(), dropped.end(), row); };
-  std::vector<Index> kept(to_size(all->rows()));
-  std::iota(kept.begin(), kept.end(), 0);
+  std::vector<Index> kept = row_numbers(all->rows());
   std::erase_if(kept, is_dropped);
   const auto rows = std::make_shared<Data>(all->subset(kept));
   // Once the last slope has gone, the factor can be updated again.
@@ -271,8 +269,7 @@ std::vector<Index> BasicRegression<U>::thin(Index budget) {
   if (!spec_->solver->is_dense())
     fail("thin: ", spec_->solver->title(), " needs no budget of rows; use remove, or an ExactGP");
   if (budget < 0) fail("thin: the budget is ", budget, "; give 0 or more rows");
-  std::vector<Index> numbers(to_size(rows()));
-  std::iota(numbers.begin(), numbers.end(), 0);
+  std::vector<Index> numbers = row_numbers(rows());
   std::vector<Index> dropped;
   BasicRegression next = *this;
   while (next.rows() > budget) {

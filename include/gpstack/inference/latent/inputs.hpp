@@ -78,8 +78,7 @@ inline bool is_unobserved(View<const double> y) {
 inline Marginals best_known_inputs(const LayeredPosterior& posterior, const Embedding& known, const Matrix& y) {
   constexpr Index most_candidates = 1024;
   const Head& head = posterior.head;
-  std::vector<Index> ids(to_size(std::min(known.mean.value().rows(), most_candidates)));
-  for (Index c = 0; c < std::ssize(ids); ++c) ids[to_size(c)] = permuted(c, known.mean.value().rows(), 0);
+  const std::vector<Index> ids = permuted_rows(known.mean.value().rows(), most_candidates);
   const Marginals candidates{rows_of(known.mean.value(), ids), rows_of(known.variance.value(), ids)};
   const Index count = std::ssize(ids);
   Marginals f = latents_through_means(posterior, candidates.mean);

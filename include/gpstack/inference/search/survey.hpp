@@ -18,12 +18,6 @@ inline constexpr Index probe_rows = 256;
 /// The most steps of one climb. A fit of a few steps gets a search that is as brief.
 inline Index climb_steps(std::optional<Index> fit_steps) { return std::min<Index>(fit_steps.value_or(1000) / 8, 40); }
 
-inline std::vector<Index> random_rows(Index rows, Index most) {
-  std::vector<Index> chosen(to_size(std::min(rows, most)));
-  for (Index i = 0; i < std::ssize(chosen); ++i) chosen[to_size(i)] = rows <= most ? i : permuted(i, rows, 0);
-  return chosen;
-}
-
 /// Whether the sample alone decides the search. An approximate solver can afford a `patchwork`, which is sample and
 /// patch in one.
 inline bool is_searched_once(const Problem& problem) {

@@ -24,8 +24,7 @@ class HeldOutRows {
   HeldOutRows() = default;
   explicit HeldOutRows(const Summary& rows) {
     const Index sampled = std::min(rows.rows, Summary::most_sampled(rows.inputs.size()));
-    std::vector<Index> positions(to_size(defaults::held_out_rows(rows.rows, sampled)));
-    for (Index i = 0; i < std::ssize(positions); ++i) positions[to_size(i)] = permuted(i, sampled, 1);
+    const std::vector<Index> positions = permuted_rows(sampled, defaults::held_out_rows(rows.rows, sampled), 1);
     data_ = rows.sample.data.subset(positions);
     for (const Index position : positions) ids_.push_back(rows.sample.ids[to_size(position)]);
     std::ranges::sort(ids_);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <numeric>
 #include <vector>
 
 #include "gpstack/inference/common/data.hpp"
@@ -17,8 +16,7 @@ struct IndexedRows {
   std::vector<Index> ids{};
 
   static IndexedRows all_of(Data data) {
-    std::vector<Index> ids(to_size(data.rows()));
-    std::iota(ids.begin(), ids.end(), Index{0});
+    std::vector<Index> ids = row_numbers(data.rows());
     return {std::move(data), std::move(ids)};
   }
   static IndexedRows some_of(const Data& data, const std::vector<Index>& ids) { return {data.subset(ids), ids}; }
@@ -44,8 +42,7 @@ struct Summary {
   static Summary of(const RowsView& data) {
     const Index rows = data.y.rows();
     const Index most = most_sampled(data.x.cols());
-    std::vector<Index> ids(to_size(std::min(rows, most)));
-    for (Index i = 0; i < std::ssize(ids); ++i) ids[to_size(i)] = rows > most ? permuted(i, rows, 0) : i;
+    std::vector<Index> ids = random_rows(rows, most);
     for (Index d = 0; d < data.y.cols() && rows > most; ++d) {
       const auto is_less = [](double a, double b) { return a < b || (std::isnan(a) && !std::isnan(b)); };
       const Index largest = std::max_element(&data.y(0, d), &data.y(0, d) + rows, is_less) - &data.y(0, d);

@@ -54,8 +54,7 @@ class StreamedRows : public TrainingRows {
       read({first, sampled / runs}, sample, run * (sampled / runs), sampled);
       sampled_targets_.emplace_back(first, piece_.y);
     }
-    std::vector<Index> order(to_size(sampled));
-    for (Index i = 0; i < sampled; ++i) order[to_size(i)] = sampled < rows ? permuted(i, sampled, 0) : i;
+    const std::vector<Index> order = sampled < rows ? permuted_rows(sampled, sampled) : row_numbers(sampled);
     summary_ = Summary::of(IndexedRows::some_of(sample.data, order).data);
     for (Index& id : summary_.sample.ids) id = sample.ids[to_size(order[to_size(id)])];
     summary_.rows = rows;
