@@ -8,7 +8,6 @@
 #include <string_view>
 #include <vector>
 
-#include "gpstack/core/strays.hpp"
 #include "gpstack/inference/common/fit_options.hpp"
 #include "gpstack/inference/common/marginals.hpp"
 #include "gpstack/inference/search/agreement.hpp"
@@ -131,30 +130,6 @@ inline Index check_residuals(const Head& head, const Data& data, Matrix residual
          rounded(found->correlation, 2), "), so there is detail that the model treats as noise; ", remedy);
   }
   return count;
-}
-
-/// Returns the isolated outliers, in order: rows whose target is two widths beyond the bulk (see `stray_fences`), and
-/// more than twice as far out as that of the nearest other row. The second test spares a narrow peak and a steep rise.
-inline std::vector<Index> lone_strays(const Data& data, const Scales& inputs) {
-  constexpr Index most_judged = 256;
-  const Matrix x = standardised(data.x, inputs);
-  Vector distances(x.rows());
-  std::vector<Index> rows;
-  for (Index d = 0, judged = 0; d < data.y.cols(); ++d) {
-    const auto [low, high] = stray_fences(view(data.y).col_range(d, 1), 2);
-    const double centre = (low + high) / 2;
-    for (Index i = 0; i < data.rows() && judged < most_judged; ++i) {
-      if (data.y(i, d) >= low && data.y(i, d) <= high) continue;
-      ++judged;
-      squared_distances<double>(view(x), view(x).row_range(i, 1), view(distances));
-      distances(i) = HUGE_VAL;
-      const Index nearest = std::min_element(distances.data(), distances.data() + x.rows()) - distances.data();
-      if ((data.y(nearest, d) - centre) / (data.y(i, d) - centre) < 0.5) rows.push_back(i);
-    }
-  }
-  std::sort(rows.begin(), rows.end());
-  rows.erase(std::unique(rows.begin(), rows.end()), rows.end());
-  return rows;
 }
 
 /// Warns if outliers make up a third of the variance under Gaussian noise. Other likelihoods have tails of their own.

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "gpstack/core/strays.hpp"
 #include "gpstack/inference/diagnosis/checks.hpp"
 #include "gpstack/inference/search/surrogate.hpp"
 #include "gpstack/inference/search/survey.hpp"

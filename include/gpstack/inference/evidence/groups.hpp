@@ -65,23 +65,6 @@ inline Group::Member conditioned(RegressionSpec spec, const std::shared_ptr<cons
   return Regression::on_rows(std::move(spec), rows);
 }
 
-/// Moves the mode and every draw to other rows, at their own parameters. `shortcut` may spare a factorisation.
-inline Group on_other_rows(Group group, const std::shared_ptr<const Data>& rows,
-                           FunctionRef<std::unique_ptr<Solver>(const RegressionPosterior&)> shortcut) {
-  const RegressionSpec& spec = *group.mode->parts;
-  spec.check_columns(*rows);
-  spec.check_size(*rows, true, 2 * std::ssize(group.samples));
-  const bool has_shortcut = spec.has_row_shortcuts(*rows) && spec.has_row_shortcuts(*group.mode->data);
-  const auto move = [&](Group::Member& member) {
-    RegressionSpec own = *member->parts;
-    own.follow_rows(*rows);
-    member = Regression::on_rows(std::move(own), rows, has_shortcut ? shortcut(*member) : nullptr);
-  };
-  move(group.mode);
-  std::for_each(group.samples.begin(), group.samples.end(), move);
-  return group;
-}
-
 /// Separate outputs are independent, so their objectives add up. Their histories follow each other.
 inline FitReport joined_report(const std::vector<FitReport>& parts) {
   if (parts.size() == 1) return parts.front();

@@ -72,7 +72,7 @@ class BasicRegression final : public Inference {
 
   /// Conditions a spec on the rows that it has been adapted to. It factorises them unless `factorised` is given.
   static Group::Member on_rows(RegressionSpec spec, std::shared_ptr<const Data> data,
-                               std::unique_ptr<Solver> factorised = {});
+                               std::unique_ptr<Solver> factorised = {}, Use use = Use::posterior);
 
  private:
   static std::shared_ptr<const Posterior> posterior_of(const std::shared_ptr<const RegressionSpec>& spec,

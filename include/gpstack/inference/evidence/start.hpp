@@ -6,7 +6,6 @@
 #include <memory>
 #include <vector>
 
-#include "gpstack/inference/diagnosis/checks.hpp"
 #include "gpstack/inference/search/outliers.hpp"
 #include "gpstack/inference/search/resonances.hpp"
 #include "gpstack/inference/search/surrogate.hpp"

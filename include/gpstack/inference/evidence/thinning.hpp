@@ -108,11 +108,6 @@ class RowInformation {
   Scratch scratch_;
 };
 
-/// The rows of the model that a group holds. A separate output has those at which it was measured.
-inline std::vector<Index> rows_of_group(const RegressionSpec& spec, const Data& all, Index group) {
-  return spec.options.outputs == Outputs::separate ? all.observed_rows(group) : row_numbers(all.rows());
-}
-
 /// Drops the row that tells least, `count` times, and returns those rows in order. Of rows that tell the same to
 /// rounding, the oldest goes.
 inline std::vector<Index> least_informative(std::vector<RowInformation>& groups, Index rows, Index count) {

@@ -193,6 +193,7 @@ class Solver {
 
   bool is_exact() const { return method() != Method::approximation; }
   bool is_dense() const { return method() == Method::dense; }
+  bool is_filter() const { return method() == Method::filter; }
   bool is_double() const { return precision() == precision_name<double>; }
 };
 

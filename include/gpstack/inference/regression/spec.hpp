@@ -152,7 +152,7 @@ class RegressionSpec final : public Spec {
     start.inputs = data.x;
     if (!data.has_gaps()) start.targets = copy_of(view(data.y).col_range(0, 1));
     start.scales = head.input_scales.get();
-    start.first_column_only = solver->method() == Solver::Method::filter;
+    start.first_column_only = solver->is_filter();
     // Distances grow with the root of the number of columns.
     start.lengthscale = start.first_column_only ? 1 : std::sqrt(static_cast<double>(start.columns()));
     kernel.initialize(start);

@@ -1,4 +1,4 @@
-// Outliers that are told from their neighbours, with no model: the Hampel filter, in any number of columns.
+// Outliers that are told from their neighbours, with no model, in any number of columns.
 #pragma once
 
 #include <algorithm>
@@ -6,7 +6,10 @@
 #include <span>
 #include <vector>
 
+#include "gpstack/core/strays.hpp"
+#include "gpstack/inference/common/data.hpp"
 #include "gpstack/linalg/distances.hpp"
+#include "gpstack/linalg/principal.hpp"
 
 namespace gpstack::detail {
 
@@ -25,8 +28,8 @@ inline double outlier_limit(View<const double> errors) {
   return median > 0 ? 7 * median : HUGE_VAL;
 }
 
-/// Returns the rows that are no outliers, in order. A row's miss is its distance from the median target of its nearest
-/// rows. The inputs are standardised. The search is exhaustive, so it costs a pass over x for each row.
+/// The Hampel filter returns the rows that are no outliers, in order. A row's miss is its distance from the median
+/// target of its nearest rows. The inputs are standardised. The search costs a pass over x for each row.
 inline std::vector<Index> inliers(const Matrix& x, View<const double> y) {
   const Index count = std::min<Index>(7, x.rows() - 1);
   Vector misses(x.rows());
@@ -49,6 +52,30 @@ inline std::vector<Index> inliers(const Matrix& x, View<const double> y) {
   for (Index i = 0; i < x.rows(); ++i) {
     if (misses(i) <= limit) rows.push_back(i);
   }
+  return rows;
+}
+
+/// Returns the isolated outliers, in order: rows whose target is two widths beyond the bulk (see `stray_fences`), and
+/// more than twice as far out as that of the nearest other row. The second test spares a narrow peak and a steep rise.
+inline std::vector<Index> lone_strays(const Data& data, const Scales& inputs) {
+  constexpr Index most_judged = 256;
+  const Matrix x = standardised(data.x, inputs);
+  Vector distances(x.rows());
+  std::vector<Index> rows;
+  for (Index d = 0, judged = 0; d < data.y.cols(); ++d) {
+    const auto [low, high] = stray_fences(view(data.y).col_range(d, 1), 2);
+    const double centre = (low + high) / 2;
+    for (Index i = 0; i < data.rows() && judged < most_judged; ++i) {
+      if (data.y(i, d) >= low && data.y(i, d) <= high) continue;
+      ++judged;
+      squared_distances<double>(view(x), view(x).row_range(i, 1), view(distances));
+      distances(i) = HUGE_VAL;
+      const Index nearest = std::min_element(distances.data(), distances.data() + x.rows()) - distances.data();
+      if ((data.y(nearest, d) - centre) / (data.y(i, d) - centre) < 0.5) rows.push_back(i);
+    }
+  }
+  std::sort(rows.begin(), rows.end());
+  rows.erase(std::unique(rows.begin(), rows.end()), rows.end());
   return rows;
 }
 
