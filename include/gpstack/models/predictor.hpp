@@ -163,8 +163,7 @@ class Predictor {
   detail::MarginalViews latents(bool with_variance) {
     detail::MarginalViews marginals = detail::MarginalViews::zeros(draws_.rows(), head().latents(), scratch_);
     if (!with_variance) marginals.variance = {};
-    posterior_->marginals(view(x_), {&draws_}, marginals, scratch_);
-    head().to_latents(view(x_), marginals, scratch_);
+    posterior_->latent_marginals(view(x_), {&draws_}, marginals, scratch_);
     return marginals;
   }
 
@@ -207,8 +206,7 @@ class Predictor {
                                           output % head().layout.outputs, of_mean ? 1 : 0, of_mean ? 0 : 1,
                                           {adjoint.mean.col(column), adjoint.variance.col(column)}, scratch_);
     }
-    const Gradient unused{scratch_.array<double>(posterior_->spec->shared_gradient_size).data()};
-    head().to_latents_backward(view(x_), adjoint, dx, unused, scratch_);
+    head().to_latents_backward(view(x_), adjoint, dx, posterior_->spec->unused_gradient(scratch_), scratch_);
     pull_back(adjoint, dx);
   }
 

@@ -230,8 +230,7 @@ class GaussianMoments {
         const View<double> adjoint = scratch.zeros<double>(1, expansion.weights.cols());
         const View<double> dx = scratch.zeros<double>(1, mu.cols);
         adjoint(0, o) = 1;
-        expansion.spec->head.to_latents_backward(
-            mu, {adjoint}, dx, {scratch.array<double>(expansion.spec->shared_gradient_size).data()}, scratch);
+        expansion.spec->head.to_latents_backward(mu, {adjoint}, dx, expansion.spec->unused_gradient(scratch), scratch);
         add_transposed_product<double>(slopes.col(expansion.first_latent + o), root, dx.data, 1);
       }
     }

@@ -43,8 +43,7 @@ class BasicPropagation {
   }
   MarginalViews latents_at(View<const double> x, const Matrix& draws, Scratch& scratch) const {
     const MarginalViews f = MarginalViews::zeros(x.rows * draws.rows(), posterior_.head.latents(), scratch);
-    posterior_.marginals(x, {&draws}, f, scratch);
-    posterior_.head.to_latents(x, f, scratch);
+    posterior_.latent_marginals(x, {&draws}, f, scratch);
     return f;
   }
 

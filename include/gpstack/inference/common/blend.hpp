@@ -43,8 +43,7 @@ class BlendedPosterior final : public Posterior {
       const Scratch::Frame frame(scratch);
       MarginalViews own = MarginalViews::zeros(x.rows, member.head.latents(), scratch);
       if (!out.variance) own.variance = {};
-      member.marginals(x, {&member.draws, query.term}, own, scratch);
-      query.term ? member.head.rescale(own) : member.head.to_latents(x, own, scratch);
+      member.latent_marginals(x, {&member.draws, query.term}, own, scratch);
       for (Index l = 0; l < own.mean.cols; ++l) {
         for (Index i = 0; i < x.rows; ++i) {
           out.mean(i * draws.rows() + c, first + l) = own.mean(i, l);

@@ -24,12 +24,7 @@ inline void for_each_block(const Posterior& posterior, const Matrix& x, const Qu
     const View<const double> points = view(x).row_range(rows.first, rows.count);
     const MarginalViews marginals =
         MarginalViews::zeros(rows.count * query.components(), posterior.head.latents(), scratch);
-    posterior.marginals(points, query, marginals, scratch);
-    if (query.term) {
-      posterior.head.rescale(marginals);
-    } else {
-      posterior.head.to_latents(points, marginals, scratch);
-    }
+    posterior.latent_marginals(points, query, marginals, scratch);
     for (Index l = 0; l < marginals.mean.cols; ++l) {
       for (Index i = 0; i < marginals.mean.rows; ++i) {
         if (std::isfinite(marginals.mean(i, l) + marginals.variance(i, l))) continue;

@@ -66,8 +66,7 @@ inline void path_to_latents(const Spec& spec, View<const double> x, View<double>
     const MarginalViews adjoint{scratch.zeros<double>(1, value.cols)};
     adjoint.mean(0, l) = 1;
     for (Index d = 0; d < x.cols; ++d) jacobian(l, d) *= spec.head.scale_of(l);
-    spec.head.to_latents_backward(x, adjoint, jacobian.row_range(l, 1),
-                                  {scratch.array<double>(spec.shared_gradient_size).data()}, scratch);
+    spec.head.to_latents_backward(x, adjoint, jacobian.row_range(l, 1), spec.unused_gradient(scratch), scratch);
   }
 }
 

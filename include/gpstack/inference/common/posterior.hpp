@@ -108,7 +108,13 @@ class Posterior {
   /// variance. Once the scratch has grown it allocates nothing, unless a term is asked for. A row's result does not
   /// depend on the other rows.
   virtual void marginals(View<const double> x, const Query& query, MarginalViews out, Scratch& scratch) const = 0;
-  /// Computes the marginals at one row x, and passes them to `use` with their pullback to x.
+  /// Does the same for the latent functions f. A term has no share of the mean function, so it is only rescaled.
+  void latent_marginals(View<const double> x, const Query& query, MarginalViews out, Scratch& scratch) const {
+    marginals(x, query, out, scratch);
+    query.term ? head.rescale(out) : head.to_latents(x, out, scratch);
+  }
+
+  /// Computes the marginals of g at one row x, and passes them to `use` with their pullback to x.
   virtual void differentiate(View<const double> x, const Query& query, Scratch& scratch, UseMarginals use) const = 0;
   /// Returns joint draws. Entry [draw][layer] has the layer's outputs at the rows of x.
   virtual std::vector<std::vector<Matrix>> sample(const Matrix& x, const SampleOptions& options) const = 0;

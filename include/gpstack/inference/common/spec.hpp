@@ -33,6 +33,9 @@ class Spec {
     shared_gradient_size = parameters.shared_size();
   }
 
+  /// Scratch memory for the parameters' gradient, in a backward pass that is run only for its inputs' adjoint.
+  Gradient unused_gradient(Scratch& scratch) const { return {scratch.array<double>(shared_gradient_size).data()}; }
+
   Head head;
   /// Whether the values come from a fit, and so are worth keeping when other data arrives.
   bool learned{};

@@ -52,9 +52,8 @@ class EncodedPosterior final : public Posterior {
     const MarginalViews doubt = MarginalViews::zeros(x.rows, head.latents(), scratch);
     if (!query.term) write_doubt(x, z, doubt, scratch);
     encoding_->impute(z, scratch);
-    inner_->marginals(z, query, out, scratch);
-    if (query.term) return inner_->head.rescale(out);
-    inner_->head.to_latents(z, out, scratch);
+    inner_->latent_marginals(z, query, out, scratch);
+    if (query.term) return;
     for (Index l = 0; l < out.mean.cols; ++l) {
       for (Index i = 0; i < out.mean.rows; ++i) {
         out.mean(i, l) += doubt.mean(i / query.components(), l);
@@ -71,8 +70,7 @@ class EncodedPosterior final : public Posterior {
       use(marginals, [&](MarginalViews adjoint, View<double> dx) {
         const Scratch::Frame inner(scratch);
         const View<double> dz = scratch.zeros<double>(1, z.cols);
-        inner_->head.to_latents_backward(z, adjoint, dz, {scratch.array<double>(spec->shared_gradient_size).data()},
-                                         scratch);
+        inner_->head.to_latents_backward(z, adjoint, dz, spec->unused_gradient(scratch), scratch);
         pull_back(adjoint, dz);
         add_table_slopes(*encoding_, x, dz, dx);
       });
@@ -208,8 +206,7 @@ class EncodedPosterior final : public Posterior {
       const View<double> filled = scratch.matrix<double>(donors, z.cols);
       encoding_->fill(z.row_range(i, 1), filled, scratch);
       const MarginalViews f{scratch.zeros<double>(donors * paths, head.latents())};
-      inner_->marginals(filled, {&through_means_}, f, scratch);
-      inner_->head.to_latents(filled, f, scratch);
+      inner_->latent_marginals(filled, {&through_means_}, f, scratch);
       for (Index l = 0; l < head.latents(); ++l) {
         const auto mean_of = [&](Index first, Index count) {
           return f.mean.block(first * paths, l, count * paths, 1).mean();

@@ -88,7 +88,7 @@ inline Marginals best_known_inputs(const LayeredPosterior& posterior, const Embe
   Workers().run(y.rows(), product_of(y.size(), count, 200), [&](Index row, Scratch& scratch) {
     if (is_unobserved(view(y).row_range(row, 1))) return;
     const MarginalViews adjoint = MarginalViews::zeros(count, head.latents(), scratch);
-    const Gradient unused{scratch.zeros<double>(posterior.parts->shared_gradient_size, 1).data};
+    const Gradient unused = posterior.spec->unused_gradient(scratch);
     double best = -std::numeric_limits<double>::infinity();
     for (Index c = 0; c < count; ++c) {
       // The prior breaks the near ties that a row with few observed values has.
@@ -114,7 +114,7 @@ inline double row_bound(const LayeredPosterior& posterior, const Paths& paths, c
   for (Index d = 0; d < size; ++d) deviation(d) = std::exp(point(size + d));
   const View<double> x = paths.inputs(point.head(size), deviation, scratch);
   const MarginalViews adjoint = MarginalViews::zeros(x.rows, posterior.head.latents(), scratch);
-  const Gradient unused{scratch.zeros<double>(posterior.parts->shared_gradient_size, 1).data};
+  const Gradient unused = posterior.spec->unused_gradient(scratch);
   const View<double> dx = scratch.zeros<double>(x.rows, size);
   const double weight = 1 / static_cast<double>(x.rows);
   double value = 0;

@@ -28,8 +28,7 @@ class FactorisedLayers final : public LayeredPosterior {
     use(pass.forward(x, paths, normals, wanted, term), [&](MarginalViews adjoint, View<double> dx) {
       assert(wanted == Wanted::gradient);
       const Scratch::Frame inner(scratch);
-      const Gradient unused{scratch.array<double>(parts->shared_gradient_size).data()};
-      pass.backward(adjoint, dx, unused, [&](Index, const LayerTrace<T>& trace) {
+      pass.backward(adjoint, dx, parts->unused_gradient(scratch), [&](Index, const LayerTrace<T>& trace) {
         const View<double> out = trace.out.mean;
         return LayerAdjoints<T>{scratch.matrix<T>(out.rows, trace.a.cols), scratch.matrix<T>(out.rows, out.cols),
                                 scratch.matrix<T>(out.rows, out.cols),
