@@ -80,12 +80,19 @@ struct Encoding {
   }
   Index features() const { return first_feature(inputs()) + std::ranges::count(columns, true, &ColumnCode::flagged); }
 
+  /// Calls `body(j, code, first)` with each column's number, its code and its first feature.
+  template <class Body>
+  void each_column(const Body& body) const {
+    for (Index j = 0, first = 0; const ColumnCode& column : columns) {
+      body(j++, column, first);
+      first += column.width();
+    }
+  }
+
   /// Writes the features of the rows of x, with NaN for those of a missing cell or a new category.
   void encode(View<const double> x, View<double> z) const {
-    Index first = 0;
     Index flag = first_feature(inputs());
-    for (Index j = 0; j < x.cols; ++j) {
-      const ColumnCode& column = columns[to_size(j)];
+    each_column([&](Index j, const ColumnCode& column, Index first) {
       for (Index i = 0; i < x.rows; ++i) {
         if (column.flagged) z(i, flag) = std::isnan(x(i, j)) ? 1 : 0;
         const Index level = column.level_of(x(i, j));
@@ -93,9 +100,8 @@ struct Encoding {
         for (Index c = 0; c < column.codes.cols(); ++c)
           z(i, first + c) = level < 0 ? std::numeric_limits<double>::quiet_NaN() : column.codes(level, c);
       }
-      first += column.width();
       flag += column.flagged ? 1 : 0;
-    }
+    });
   }
 
   /// Writes one encoded row once for each of the first donors, filled in from that donor. Only the first keeps the
@@ -104,10 +110,9 @@ struct Encoding {
     const Scratch::Frame frame(scratch);
     const std::span<Index> unknown = scratch.array<Index>(inputs());
     Index count = 0;
-    for (Index first = 0; const ColumnCode& column : columns) {
+    each_column([&](Index, const ColumnCode& column, Index first) {
       if (!column.is_category() && std::isnan(row(0, first))) unknown[to_size(count++)] = first;
-      first += column.width();
-    }
+    });
     for (Index f = 0; f < row.cols; ++f) {
       for (Index k = 0; k < filled.rows; ++k) {
         const bool is_cleared = f >= donors.cols() && k > 0;
@@ -140,17 +145,15 @@ struct Encoding {
   /// The same for rows that a model is to learn from.
   Matrix for_training(const Matrix& x, const Matrix& y) const {
     Matrix z = (*this)(x);
-    for (Index j = 0; j < inputs(); ++j) {
-      const ColumnCode& column = columns[to_size(j)];
+    each_column([&](Index j, const ColumnCode& column, Index first) {
+      const Index width = column.width();
       for (Index i = 0; i < x.rows() && column.training_codes.size() > 0; ++i) {
         const Index level = column.level_of(x(i, j));
         if (level < 0) continue;
-        view(z)
-            .block(i, first_feature(j), 1, column.width())
-            .assign(view(column.training_codes)
-                        .block(level, ColumnCode::part_of(x, y, i) * column.width(), 1, column.width()));
+        const Index part = ColumnCode::part_of(x, y, i);
+        view(z).block(i, first, 1, width).assign(view(column.training_codes).block(level, part * width, 1, width));
       }
-    }
+    });
     return z;
   }
 

@@ -24,12 +24,10 @@ inline View<double> encoded_point(const Encoding& encoding, View<const double> x
 /// Variances of derivatives take the power 2.
 inline void add_table_slopes(const Encoding& encoding, View<const double> x, View<const double> dz, View<double> dx,
                              int power = 1) {
-  for (Index j = 0, first = 0; const ColumnCode& column : encoding.columns) {
+  encoding.each_column([&](Index j, const ColumnCode& column, Index first) {
     for (Index i = 0; i < dx.rows && !column.is_category(); ++i)
       dx(i, j) += dz(i, first) * std::pow(column.slope(x(0, j)), power);
-    first += column.width();
-    ++j;
-  }
+  });
 }
 
 /// Its g are the latent functions f of the inner posterior, so its head adds nothing but the likelihood.
@@ -131,10 +129,9 @@ class EncodedPosterior final : public Posterior {
   Regularity regularity() const override {
     Regularity all = inner_->regularity();
     const Vector inner = std::exchange(all.steps, Vector(encoding_->inputs()));
-    for (Index j = 0; const ColumnCode& column : encoding_->columns) {
-      all.steps(j) = column.is_category() ? 0 : inner(encoding_->first_feature(j)) / column.slope(column.origin);
-      ++j;
-    }
+    encoding_->each_column([&](Index j, const ColumnCode& column, Index first) {
+      all.steps(j) = column.is_category() ? 0 : inner(first) / column.slope(column.origin);
+    });
     return all;
   }
 
@@ -142,10 +139,10 @@ class EncodedPosterior final : public Posterior {
   double operations_per_row(const Query& query) const override { return inner_->operations_per_row(query); }
   Matrix typical_input() const override {
     Matrix x(1, encoding_->inputs());
-    for (Index j = 0; const ColumnCode& column : encoding_->columns) {
-      const double feature = encoding_->donors(0, encoding_->first_feature(j)) * column.spread + column.centre;
-      x(j++) = column.is_category() ? column.levels(0) : (column.softness > 0 ? column.origin : feature);
-    }
+    encoding_->each_column([&](Index j, const ColumnCode& column, Index first) {
+      const double feature = encoding_->donors(0, first) * column.spread + column.centre;
+      x(j) = column.is_category() ? column.levels(0) : (column.softness > 0 ? column.origin : feature);
+    });
     return x;
   }
 
