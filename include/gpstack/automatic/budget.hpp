@@ -22,6 +22,13 @@ struct Sizes {
   Index hidden_width() const { return defaults::hidden_width(features, /*depth_is_chosen=*/true); }
 };
 
+// The evaluations that a regression usually takes: to search for a start, to fit with that search, to fit from a start
+// that it is given, and to sample its parameters.
+inline constexpr double search_evaluations = 30;
+inline constexpr double cold_evaluations = search_evaluations + 70;
+inline constexpr double warm_evaluations = 45;
+inline constexpr double sampler_evaluations = 4000;
+
 /// What an evaluation costs a solver, as a multiple of that under Gaussian noise. Sites take many factorisations.
 inline double repeats_of(const Design& design) {
   if (design.has_gaussian_noise()) return 1;
@@ -77,6 +84,16 @@ struct Budget {
         last_fit(1e11 * effort * std::pow(growth, 1.3)),
         trial_rows(static_cast<Index>(3000 * std::cbrt(effort))) {}
 
+  /// The work of one design's fit, in a race that gives each fit `work`. A `warm` one starts from its parent's values.
+  double fair_work(double work, const Design& design, bool warm) const {
+    // A variation that learned on more rows than its parent would win by that alone.
+    if (warm && !design.finalist) work *= warm_evaluations / cold_evaluations;
+    // Sites would otherwise leave a solver too few rows for a fair trial, and many layers too few steps.
+    if (!design.is_deep() && work <= trial) work *= std::cbrt(repeats_of(design));
+    if (design.depth > 2) work *= static_cast<double>(design.depth + 2) / 4;
+    return work;
+  }
+
   /// The most rows that an exact design is conditioned on. A finalist takes four times those of a trial.
   Index most_rows(const Design& design, Index targets) const {
     const double models = std::pow(static_cast<double>(targets), design.correlated ? 3 : 1);
@@ -88,11 +105,13 @@ struct Budget {
                                          std::max(in_memory, 4.0)));
   }
 
+  /// The factor by which the work has grown with the rows.
   double growth;
-  /// For one fit of a trial: of a kernel or a likelihood, and of a solver on many rows.
+  /// The work of one fit: in a trial of a kernel or a likelihood, in a trial of a solver on many rows, and at the end.
   double trial;
   double large_trial;
   double last_fit;
+  /// The rows that a trial of an exact design is conditioned on, for one target under Gaussian noise.
   Index trial_rows;
 };
 

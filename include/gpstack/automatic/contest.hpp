@@ -142,16 +142,10 @@ class Contest {
       const Lead lead = race_.lead(e, leader_);
       choice.trials.push_back({entrant.design.description(taken < rows ? taken : 0),
                                entrant.verdicts.empty() ? -HUGE_VAL : leader().score() + lead.mean, lead.standard_error,
-                               rows_scored(entrant), e == leader_});
+                               entrant.rows_scored(), e == leader_});
     }
     return choice;
   }
-  static Index rows_scored(const Entrant& entrant) {
-    Index rows = 0;
-    for (const Verdict& verdict : entrant.verdicts) rows += verdict.scores.size();
-    return rows;
-  }
-
   /// An error of the callback must not pass for a trial that failed, so it stops the fit and is thrown at the end.
   bool tell_progress() try {
     ++steps_;

@@ -22,12 +22,11 @@ struct Features {
 /// The targets with their gaps at the centre, or an indicator for each of the first classes.
 inline Matrix pilot_targets(const Table& table) {
   const Matrix& y = table.rows.y;
-  const Scales scales = Scales::of(y);
   Matrix targets(y.rows(), table.classes > 0 ? std::min<Index>(table.classes - 1, 4) : y.cols());
   for (Index d = 0; d < targets.cols(); ++d) {
     for (Index i = 0; i < y.rows(); ++i) {
       const double indicator = y(i, 0) == static_cast<double>(d) ? 1 : 0;
-      targets(i, d) = table.classes > 0 ? indicator : (std::isnan(y(i, d)) ? scales.centre(d) : y(i, d));
+      targets(i, d) = table.classes > 0 ? indicator : (std::isnan(y(i, d)) ? table.target_scales.centre(d) : y(i, d));
     }
   }
   return targets;

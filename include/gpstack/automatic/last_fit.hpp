@@ -10,12 +10,6 @@
 
 namespace gpstack::detail {
 
-inline double evidence_of(const Regression& model) {
-  double sum = 0;
-  for (const Group& group : model.groups("fit")) sum += group.mode->solution.evidence;
-  return sum;
-}
-
 class LastFit {
  public:
   LastFit(Race& race, std::size_t winner, const Budget& budget)
@@ -104,12 +98,14 @@ class LastFit {
     std::vector<Regression> members;
     for (const Learned& fit : entrant().fits)
       members.push_back(on_all_rows(Regression(std::get<Regression>(fit.model).spec())));
-    Learned fitted = learned(budget_.last_fit, &*std::ranges::max_element(members, {}, evidence_of));
+    const auto best = std::ranges::max_element(members, {}, &Regression::log_marginal_likelihood);
+    Learned fitted = learned(budget_.last_fit, &*best);
     auto& model = std::get<Regression>(fitted.model);
     if (race_.stopped || !model.groups("fit").front().samples.empty()) return fitted;
 
-    const double least = evidence_of(model) - 0.25 * static_cast<double>(model.data("fit")->y.size());
-    std::erase_if(members, [&](const Regression& member) { return !averages || evidence_of(member) < least; });
+    const double least = model.log_marginal_likelihood() - 0.25 * static_cast<double>(model.data("fit")->y.size());
+    std::erase_if(members,
+                  [&](const Regression& member) { return !averages || member.log_marginal_likelihood() < least; });
     members.insert(members.begin(), model);
     members = with_heavy_tails(std::move(members));
     if (members.size() == 1) return fitted;

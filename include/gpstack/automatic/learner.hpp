@@ -47,9 +47,6 @@ class Learner {
     return cold_evaluations * evaluation_work(learning_, sizes_, rows) <= work;
   }
 
-  /// The work of a fit that has a start, as a share of one that has none.
-  static double warm_share() { return warm_evaluations / cold_evaluations; }
-
   /// `start` is null, or a regression with the same kernel and mean, whose values spare the search.
   Learned learn(const Rows& train, double work, const Regression* start, const Pulse& pulse) const {
     if (design_.is_deep()) return learn_layers(train, work, pulse);
@@ -106,12 +103,6 @@ class Learner {
   }
 
  private:
-  // What the parts of a fit usually take, in evaluations.
-  static constexpr double search_evaluations = 30;
-  static constexpr double cold_evaluations = search_evaluations + 70;
-  static constexpr double warm_evaluations = 45;
-  static constexpr double sampler_evaluations = 4000;
-
   /// If there is a limit on the evaluations, the fit ends at it, or once six steps have gained next to nothing.
   static FitReport fit_within(std::optional<double> limit, Regression& model, Data rows, FitOptions options,
                               const Pulse& pulse) {

@@ -136,8 +136,8 @@ class Proposer {
   bool is_noise_open() const { return table_.classes == 0 && table_.rows.known_noise.size() == 0; }
   bool may_warp(const Symptoms& symptoms) const { return is_noise_open() && (symptoms.skew || symptoms.heavy_tails); }
   /// Large counts are as well served by a warp.
-  bool could_be_counts() const { return Scales::of(table_.rows.y).centre(0) < 200; }
-  double target_variance() const { return table_.classes > 0 ? 1 : std::pow(Scales::of(table_.rows.y).spread(0), 2); }
+  bool could_be_counts() const { return table_.target_scales.centre(0) < 200; }
+  double target_variance() const { return table_.classes > 0 ? 1 : std::pow(table_.target_scales.spread(0), 2); }
 
   bool has_long_tails() const {
     for (Index j = 0; j < table_.rows.x.cols(); ++j) {

@@ -25,15 +25,17 @@ struct Entrant {
   /// Why it could not be fitted to its next fold. It then runs no more, and is judged by those that it has.
   std::exception_ptr failure{};
 
+  Index rows_scored() const {
+    Index rows = 0;
+    for (const Verdict& verdict : verdicts) rows += verdict.scores.size();
+    return rows;
+  }
+
   /// The mean log density of all its held-out rows.
   double score() const {
     double sum = 0;
-    double rows = 0;
-    for (const Verdict& verdict : verdicts) {
-      sum += view(verdict.scores).sum();
-      rows += static_cast<double>(verdict.scores.size());
-    }
-    return sum / std::max(rows, 1.0);
+    for (const Verdict& verdict : verdicts) sum += view(verdict.scores).sum();
+    return sum / static_cast<double>(std::max<Index>(rows_scored(), 1));
   }
 };
 
@@ -81,8 +83,7 @@ class Race {
     return field.empty() ? std::nullopt : std::optional(winner_of(field));
   }
 
-  /// Brings each of the field to so many folds. Small fits run side by side, since one
-  /// alone cannot keep the threads busy.
+  /// Brings each of the field to so many folds. Small fits run side by side, since one cannot keep the threads busy.
   void run_folds(const Field& field, std::size_t count, double each) {
     std::vector<Attempt> attempts;
     for (const std::size_t e : field) {
@@ -141,12 +142,7 @@ class Race {
     const Regression* start = nullptr;
     if (entrant.parent && attempt.fold < entrants[*entrant.parent].fits.size())
       start = &std::get<Regression>(entrants[*entrant.parent].fits[attempt.fold].model);
-    // A variation that learned on more rows than its parent would win by that alone.
-    if (start != nullptr && !entrant.design.finalist) work *= Learner::warm_share();
-    // Sites would otherwise leave a solver too few rows for a fair trial, and many layers too few steps.
-    if (!entrant.design.is_deep() && work <= budget_.trial) work *= std::cbrt(repeats_of(entrant.design));
-    if (entrant.design.depth > 2) work *= static_cast<double>(entrant.design.depth + 2) / 4;
-    Learned learned = own.learn(fold.train, work, start, pulse);
+    Learned learned = own.learn(fold.train, budget_.fair_work(work, entrant.design, start != nullptr), start, pulse);
     const PlainInference model = own.conditioned_on(fold.train, learned.model);
     attempt.verdict = judge(*inference_of(model).posterior(), own.data(fold.test), table_);
     learned.work += own.conditioning_work(std::ssize(fold.train));

@@ -28,6 +28,7 @@ struct Symptoms {
       means = stacked(means, verdicts[f].means);
     }
     const Matrix x = rows_of(features, rows);
+    // The means take the place of known noise, so that `observed` picks their rows too.
     const Data all{standardised(x, Scales::of(x)), errors, means};
     Symptoms found;
     for (Index d = 0; d < errors.cols(); ++d) {

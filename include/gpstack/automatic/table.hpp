@@ -8,9 +8,9 @@
 #include <span>
 #include <string>
 #include <unordered_map>
-#include <utility>
 #include <vector>
 
+#include "gpstack/core/scales.hpp"
 #include "gpstack/inference/common/data.hpp"
 #include "gpstack/inference/encoded/encoding.hpp"
 #include "gpstack/inference/encoded/options.hpp"
@@ -85,6 +85,7 @@ struct Table {
     check(given, options);
     for (const Index column : options.categorical) categorical[to_size(column)] = true;
     keep_rows(given);
+    target_scales = Scales::of(rows.y);
     const std::vector<double> targets = distinct_values(entries(rows.y));
     for (Index d = 0; d < rows.y.cols(); ++d) targets_vary = targets_vary || varies(view(rows.y).col_range(d, 1));
     whole_targets = std::ranges::all_of(targets, [](double y) { return y == std::rint(y); });
@@ -98,6 +99,7 @@ struct Table {
   }
 
   Data rows;
+  Scales target_scales;
   std::vector<bool> categorical;
   /// It is 0 for a regression.
   Index classes{};

@@ -24,7 +24,6 @@ struct Verdict {
 /// ties. So whole targets score at most 0. One row costs at most 50 nats more than a constant would, so that a single
 /// wild miss does not decide everything.
 inline Verdict judge(const Posterior& posterior, const Data& test, const Table& table) {
-  const Scales scales = Scales::of(table.rows.y);
   Verdict verdict{Vector::Zero(test.rows()), Matrix::Zero(test.rows(), test.y.cols())};
   verdict.errors = verdict.means;
   Matrix densities = verdict.means;
@@ -37,7 +36,7 @@ inline Verdict judge(const Posterior& posterior, const Data& test, const Table& 
     }
     mixture.first.known_noise = test.noise_at(row, d);
     const double density = likelihood.log_density(y, mixture, scratch);
-    const double least = -50 - std::log(scales.spread(d));
+    const double least = -50 - std::log(table.target_scales.spread(d));
     densities(row, d) = density > least ? std::min(density, table.whole_targets ? 0 : HUGE_VAL) : least;
     if (likelihood.traits().warped)
       verdict.errors(row, d) = normal_quantile(std::clamp(likelihood.cdf(y, mixture, scratch), 1e-15, 1 - 1e-15));
