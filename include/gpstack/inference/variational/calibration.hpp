@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cmath>
 #include <limits>
 #include <memory>
@@ -66,17 +67,21 @@ inline double predictive_score(const std::shared_ptr<const LayeredSpec>& spec, c
 
 /// Where the errors have heavy tails, the best density widens every interval for the sake of a few rows. So this is
 /// the mean log density less a price for 95% intervals that cover over 96% or under 94%: 0.01 nats at 97%. It is far
-/// steeper beyond what chance allows so many rows, and at least 1.5%. Under a warp
-/// there is no price, since the targets that lie on a bound are covered or not whatever the variance.
+/// steeper once the coverage is off by more than 1.5% and more than chance allows so many rows. Under a warp there is
+/// no price, since the targets that lie on a bound are covered or not whatever the variance.
 inline double calibration_score(const std::shared_ptr<const LayeredSpec>& spec, const Data& rows) {
   const LikelihoodInterface& likelihood = *spec->head.likelihood;
   if (likelihood.traits().warped || !likelihood.traits().has_cdf) return predictive_score(spec, rows);
-  const double coverage = mean_over(rows, spec, [&](double y, const Mixture& mixture, Scratch& scratch) {
-    return std::abs(likelihood.cdf(y, mixture, scratch) - 0.5) <= 0.475 ? 1.0 : 0.0;
+  std::atomic<Index> covered{0};
+  const double density = mean_over(rows, spec, [&](double y, const Mixture& mixture, Scratch& scratch) {
+    if (std::abs(likelihood.cdf(y, mixture, scratch) - 0.5) <= 0.475) ++covered;
+    return likelihood.log_density(y, mixture, scratch);
   });
+  const auto observed = static_cast<double>(std::max<Index>(observed_count(entries(rows.y)), 1));
+  const double coverage = static_cast<double>(covered.load()) / observed;
   const auto squared_beyond = [&](double band) { return std::pow(std::max(std::abs(coverage - 0.95) - band, 0.0), 2); };
   const double chance = 2 * std::sqrt(0.95 * 0.05 / static_cast<double>(std::max<Index>(rows.y.size(), 1)));
-  return predictive_score(spec, rows) - 100 * squared_beyond(0.01) - 3000 * squared_beyond(std::max(chance, 0.015));
+  return density - 100 * squared_beyond(0.01) - 3000 * squared_beyond(std::max(chance, 0.015));
 }
 
 inline bool is_unconstrained(const Parameter& parameter) {
