@@ -1,7 +1,6 @@
 // One posterior made of several: a mixture over draws of the parameters, and target columns side by side.
 #pragma once
 
-#include <algorithm>
 #include <memory>
 #include <utility>
 #include <vector>

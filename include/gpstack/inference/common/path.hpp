@@ -2,7 +2,6 @@
 // posterior mean of what that draw misses at the data.
 #pragma once
 
-#include <memory>
 #include <utility>
 
 #include "gpstack/inference/common/covariance.hpp"

@@ -5,7 +5,6 @@
 // Every draw has frequencies of its own, so over many draws the covariance is exactly the kernel.
 #pragma once
 
-#include <algorithm>
 #include <numbers>
 #include <vector>
 

@@ -168,9 +168,7 @@ struct ErrorSize {
       if (!std::isnan(data.y(i, 0))) sizes(n++) = std::abs(residuals(i, 0)) / head.target_scales.spread(0);
     }
     const double mean_square = dot(sizes, sizes) / static_cast<double>(sizes.size());
-    double* const median = sizes.data() + sizes.size() / 2;
-    std::nth_element(sizes.data(), median, sizes.data() + sizes.size());
-    return {std::sqrt(mean_square), *median / 0.6745};
+    return {std::sqrt(mean_square), median_of({sizes.data(), to_size(sizes.size())}) / 0.6745};
   }
 };
 

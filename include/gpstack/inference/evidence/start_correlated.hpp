@@ -70,8 +70,7 @@ class CorrelatedStart {
   /// Multiplies the lengthscales or the variances that the user left open.
   static void scale(AnyKernel& kernel, Role::About about, double factor) {
     for (const Named& entry : parameters_of(kernel)) {
-      const bool open = entry.learned() && !entry.parameter->is_given() && !entry.parameter->rules().bounded();
-      if (open && entry.role.about == about && entry.logarithmic() && !entry.role.period)
+      if (is_open(entry) && entry.role.about == about && entry.logarithmic() && !entry.role.period)
         entry.parameter->mutable_value() *= factor;
     }
   }

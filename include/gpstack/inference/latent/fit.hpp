@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "gpstack/inference/latent/inputs.hpp"
+#include "gpstack/inference/search/space.hpp"
 #include "gpstack/inference/variational/fit.hpp"
 #include "gpstack/linalg/principal.hpp"
 

@@ -55,7 +55,7 @@ class Explorer {
   }
 
   /// Follows the gradient until it has nearly arrived, has no hope of the lead, or has joined an earlier climb.
-  Candidate climb(const Vector& from) { return record(path_from(from, objective_)); }
+  Candidate climb(const Vector& from) { return record(trail_from(from, objective_)); }
 
   /// Scans around the usual start, and then around each better peak that is found. Something must have been climbed.
   void explore(const Data& all_rows, int most_rounds = 3) {
@@ -81,7 +81,7 @@ class Explorer {
 
  private:
   /// The start of a climb, and then the end of each step.
-  using Path = std::vector<Candidate>;
+  using Trail = std::vector<Candidate>;
 
   /// In nats: values that differ by less are level.
   static constexpr double level = 0.05;
@@ -96,15 +96,15 @@ class Explorer {
   }
 
   /// Whether a climb takes another step after these. Any peak that is found later can only end it sooner.
-  bool goes_on(std::span<const Candidate> path) const {
-    if (std::ssize(path) > steps_ || is_known(path.back(), 0.15)) return false;
-    if (path.size() < 4) return true;
-    const double recent_gain = path.back().value - path[path.size() - 4].value;
-    const bool hopeless = !peaks_.empty() && path.back().value + 6 * recent_gain < peaks_.front().value;
+  bool goes_on(std::span<const Candidate> trail) const {
+    if (std::ssize(trail) > steps_ || is_known(trail.back(), 0.15)) return false;
+    if (trail.size() < 4) return true;
+    const double recent_gain = trail.back().value - trail[trail.size() - 4].value;
+    const bool hopeless = !peaks_.empty() && trail.back().value + 6 * recent_gain < peaks_.front().value;
     return recent_gain > level && !hopeless;
   }
 
-  Path path_from(const Vector& from, EvidenceObjective& own) {
+  Trail trail_from(const Vector& from, EvidenceObjective& own) {
     const Vector start = box_.allowed(from);
     if (steps_ == 0) return {{start, start, own.evaluate(start)}};
     EvidenceObjective& objective = problem_->spec.solver->is_exact() ? own : held_objective_;
@@ -112,21 +112,21 @@ class Explorer {
     const auto function = [&](const Vector& point, Vector& slopes) { return objective.evaluate(point, slopes); };
     Lbfgs lbfgs(function, start, box_.lower, box_.upper);
     if (lbfgs.status() == Lbfgs::Status::failed) return {{start, start}};
-    Path path{{start, start, lbfgs.value()}};
-    while (lbfgs.status() == Lbfgs::Status::moving && goes_on(path)) {
+    Trail trail{{start, start, lbfgs.value()}};
+    while (lbfgs.status() == Lbfgs::Status::moving && goes_on(trail)) {
       lbfgs.set_strides(objective.coordinates().strides());
       lbfgs.step(function);
-      path.push_back({start, lbfgs.point(), lbfgs.value()});
+      trail.push_back({start, lbfgs.point(), lbfgs.value()});
     }
-    return path;
+    return trail;
   }
 
   /// Adds the peak where the climb would have ended if it had known all the present ones. So climbs that ran side by
   /// side give what they would give one after another.
-  Candidate record(const Path& path) {
+  Candidate record(const Trail& trail) {
     std::size_t length = 1;
-    while (length < path.size() && goes_on({path.data(), length})) ++length;
-    const Candidate& peak = path[length - 1];
+    while (length < trail.size() && goes_on({trail.data(), length})) ++length;
+    const Candidate& peak = trail[length - 1];
     // Of two climbs to one peak the earlier stands, so that rounding does not choose between their starts.
     const bool tie = !peaks_.empty() && std::abs(peak.value - peaks_.front().value) < level;
     peaks_.insert(peaks_.end(), peak);
@@ -167,12 +167,12 @@ class Explorer {
       for (; next != found.end() && std::ssize(wave) < std::min(count, abreast_); ++next) {
         if (is_promising(*next)) wave.push_back(*next);
       }
-      std::vector<Path> paths(wave.size());
+      std::vector<Trail> trails(wave.size());
       side_by_side(wave.size(),
-                   [&](std::size_t n, EvidenceObjective& own) { paths[n] = path_from(wave[n].point, own); });
+                   [&](std::size_t n, EvidenceObjective& own) { trails[n] = trail_from(wave[n].point, own); });
       for (std::size_t n = 0; n < wave.size(); ++n) {
         if (!is_promising(wave[n])) continue;
-        record(paths[n]);
+        record(trails[n]);
         --count;
       }
     }

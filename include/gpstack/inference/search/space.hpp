@@ -10,6 +10,11 @@
 
 namespace gpstack::detail {
 
+/// Whether a start may choose any value for the parameter.
+inline bool is_open(const Named& entry) {
+  return entry.learned() && !entry.parameter->is_given() && !entry.parameter->rules().bounded();
+}
+
 /// One coordinate, and the input column that it belongs to if there is one.
 struct Axis {
   Index index{};

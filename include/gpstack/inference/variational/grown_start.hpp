@@ -6,7 +6,6 @@
 // how much of that warp is worth keeping.
 #pragma once
 
-#include <algorithm>
 #include <memory>
 #include <string>
 

@@ -178,9 +178,7 @@ inline Matrix take_from_peak(LayeredSpec& spec, const Summary& rows, std::uint64
 /// The targets less the mean function.
 inline Matrix beyond_the_mean(const Head& head, const Data& data) {
   Scratch scratch;
-  Matrix level = Matrix::Zero(data.rows(), data.y.cols());
-  head.mean->add(view(data.x), view(level), scratch);
-  return data.y - level;
+  return data.y - prior_mean(head, data, scratch);
 }
 
 /// Each target's noise variance, in the units of the last layer's GP.

@@ -17,11 +17,6 @@
 
 namespace gpstack::detail {
 
-/// Whether a start may choose any value for the parameter.
-inline bool is_open(const Named& entry) {
-  return entry.learned() && !entry.parameter->is_given() && !entry.parameter->rules().bounded();
-}
-
 /// A `q_root` of scale · I for each output, side by side.
 inline Matrix identities(Index size, Index width, double scale) {
   Matrix all = Matrix::Zero(size, size * width);
