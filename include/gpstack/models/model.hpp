@@ -262,7 +262,7 @@ class Model {
   }
 };
 
-/// Any class that derives from `Model`: `ExactGP`, `DeepGP`, `LatentGP` or `AnyModel`.
+/// Any class that derives from `Model`, such as `ExactGP`, `DeepGP` or `AnyModel`.
 template <class M>
 concept IsModel = std::derived_from<M, Model<typename M::LikelihoodType>>;
 

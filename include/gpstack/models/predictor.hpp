@@ -16,7 +16,7 @@ namespace gpstack {
 /// Derivatives with respect to the input, outputs × inputs, in the units of the data.
 struct Slopes {
   Matrix mean{};
-  /// Of the whole predictive variance. With `Gaussian` noise it equals that of the epistemic variance.
+  /// The slopes of the whole predictive variance. With `Gaussian` noise they equal those of the epistemic variance.
   Matrix variance{};
 };
 

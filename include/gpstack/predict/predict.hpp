@@ -36,7 +36,7 @@ Matrix cdf(const Posterior& posterior, const Data& data) {
                      });
 }
 
-/// It is empty, or has a variance for each row and target column.
+/// Throws unless the known noise is empty, or has a variance for each row and target column.
 inline void check_known_noise(const Head& head, const Matrix& x, const Matrix& known_noise) {
   if (known_noise.rows() + known_noise.cols() == 0) return;
   if (!head.likelihood->traits().takes_known_noise)

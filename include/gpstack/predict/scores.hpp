@@ -11,7 +11,7 @@ namespace gpstack {
 
 /// Each is a mean over the observed values, and NaN where the likelihood has no such score.
 struct Scores {
-  /// For a classifier, of the probabilities against 0 and 1.
+  /// A classifier's compares its probabilities with 0 and 1.
   double rmse{};
   double log_likelihood{};
   /// The continuous ranked probability score, in the units of y; lower is better.

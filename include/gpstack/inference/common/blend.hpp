@@ -52,8 +52,7 @@ class BlendedPosterior final : public Posterior {
     });
   }
 
-  /// A member's pullback lasts only for its own call, so each is differentiated again for every adjoint that reaches
-  /// it.
+  /// A member's pullback lasts only for its own call, so it is differentiated again for each adjoint that reaches it.
   void differentiate(View<const double> x, const Query& query, Scratch& scratch, UseMarginals use) const override {
     const Scratch::Frame frame(scratch);
     const MarginalViews all = MarginalViews::zeros(draws.rows(), head.latents(), scratch);

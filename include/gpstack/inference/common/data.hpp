@@ -37,7 +37,7 @@ struct WithGradients {
 
   Matrix y;
   Matrix slopes;
-  /// Of y, or empty.
+  /// The known noise of y, or empty.
   Matrix known_noise;
 };
 
@@ -210,7 +210,7 @@ inline Data RowsView::subset(const std::vector<Index>& chosen) const {
   return {rows_of(x, chosen), rows_of(y, chosen), known_noise.size() > 0 ? rows_of(known_noise, chosen) : Matrix()};
 }
 
-/// Data with no x, checked beside this one.
+/// Checks the targets against the inputs x, and returns them as `Data` whose own x is left empty.
 template <Targets Y>
 Data checked_targets(const Matrix& x, const Y& targets, bool gaps, bool missing_inputs = false) {
   Data data;

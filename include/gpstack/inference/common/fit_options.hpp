@@ -21,10 +21,10 @@ struct Progress {
   Index step{};
   /// The steps planned, which a stopping rule may lower; 0 if there is no plan.
   Index steps{};
-  /// A deep fit's is one batch's estimate.
+  /// In a deep fit this is one batch's estimate.
   double objective{};
   double seconds{};
-  /// Of the objective and its gradient, so far.
+  /// How often the objective and its gradient have been evaluated so far.
   Index evaluations{};
 };
 
@@ -40,7 +40,7 @@ struct Validation {
 };
 
 /// What is unset is chosen from the size of the data.
-/// An exact fit reads `steps`, `restarts`, `seed`, `samples`, `progress` and `threads`.
+/// An `ExactGP`, `SeriesGP` or `NeighbourGP` reads `steps`, `restarts`, `seed`, `samples`, `progress` and `threads`.
 struct FitOptions {
   /// The exact number of steps, over all restarts. Unset, the fit stops by itself.
   std::optional<Index> steps{};
@@ -59,8 +59,8 @@ struct FitOptions {
   ProgressCallback progress{};
   /// For this fit alone. With 0 it follows `set_threads`. The result is the same on any number.
   int threads{};
-  /// An exact GP's predictions average over this many draws from the parameters' posterior. With 0 they take the
-  /// parameters as known.
+  /// The predictions of an `ExactGP`, `SeriesGP` or `NeighbourGP` average over this many draws from the parameters'
+  /// posterior. With 0 they take the parameters as known.
   Index samples{};
 };
 
@@ -92,11 +92,11 @@ struct FitReport {
   /// Both count from the start of a fit that was stopped and resumed. Each evaluation includes the gradient.
   Index steps{};
   Index evaluations{};
-  /// Of this call.
+  /// The time that this call took.
   double seconds{};
   /// What was added to the diagonal to factorise, as a share of the prior variance.
   double jitter{};
-  /// An estimate of the condition number of an exact GP's K + noise; 0 for a deep GP.
+  /// An estimate of the condition number of K + noise; 0 for a model with layers.
   double condition_number{};
   /// The objective after each step.
   std::vector<double> history{};

@@ -123,7 +123,7 @@ class PriorDraw {
   Matrix frequencies_;
   Matrix cosines_;
   Matrix sines_;
-  /// Of the linear terms: outputs × inputs.
+  /// The slopes of the linear terms: outputs × inputs.
   Matrix slopes_;
 };
 

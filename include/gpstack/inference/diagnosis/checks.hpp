@@ -17,7 +17,7 @@
 
 namespace gpstack::detail {
 
-/// For messages.
+/// What messages call a target column.
 inline std::string target_name(const Head& head, Index column) {
   return head.targets() > 1 ? text("column ", column, " of y") : "y";
 }
@@ -159,7 +159,7 @@ inline double learned_noise_share(const Head& head, const Data& data) {
 /// The size of the residuals of column 0, as shares of the target's deviation. The two agree for Gaussian noise.
 struct ErrorSize {
   double root_mean_square{};
-  /// From the median, so that rows at the edges and strays do not count.
+  /// This comes from the median, so that rows at the edges and strays do not count.
   double typical{};
 
   static ErrorSize of(const Head& head, const Data& data, const Matrix& residuals) {

@@ -14,7 +14,7 @@ struct Trial {
   /// The mean log density of held-out targets. Trials end after different numbers of rows, so it is the winner's mean
   /// plus the mean difference on the rows that both were scored on. It is −∞ if the model could not be fitted.
   double log_likelihood{};
-  /// Of that difference.
+  /// The standard error of that difference.
   double standard_error{};
   /// How many held-out rows it was scored on.
   Index rows{};
@@ -24,7 +24,7 @@ struct Trial {
 namespace detail {
 
 struct Choice {
-  /// Of the fitted model.
+  /// The fitted model, in a line.
   std::string description{};
   /// Sentences on what was found in the table.
   std::vector<std::string> notes{};

@@ -1,4 +1,4 @@
-// A model whose parameters are learned by maximising the evidence, with any solver. The definitions are in verbs.hpp.
+// A model whose parameters are learned by maximising the evidence, with any solver. verbs.hpp brings the definitions.
 #pragma once
 
 #include <memory>
@@ -16,9 +16,9 @@ namespace gpstack::detail {
 struct Group {
   using Member = std::shared_ptr<const RegressionPosterior>;
 
-  /// At the most probable values of the parameters.
+  /// The posterior at the most probable values of the parameters.
   Member mode{};
-  /// At each draw of them. If there are any, predictions are their equal mixture.
+  /// The posterior at each draw of them. If there are any, predictions are their equal mixture.
   std::vector<Member> samples{};
   /// What `thin` keeps for its next call: the diagonal of the mode's C⁻¹ before the latest rows were added, and how
   /// many changes it has been through. It is empty until the first.
@@ -44,8 +44,7 @@ class BasicRegression final : public Inference {
 
   const RegressionSpec& spec() const override { return *spec_; }
   std::shared_ptr<const Posterior> posterior() const override { return posterior_; }
-  // These two throw as `ready` does. After a filter's `add`, the groups hold only the latest rows until it is
-  // `settled`.
+  // These two throw as `ready` does. After a filter's `add`, the groups hold only the latest rows; see `settled`.
   const std::vector<Group>& groups(std::string_view verb) const {
     ready(verb);
     return groups_;

@@ -48,8 +48,7 @@ inline Vector noise_in(const RegressionSpec& spec, const Data& data, const Solut
   return noise;
 }
 
-/// The residuals that the solver solved for. Under the Laplace approximation they are the pseudo-targets, f − m + α /
-/// W.
+/// The residuals that the solver solved for. Under the Laplace approximation they are f − m + α / W.
 inline Matrix solved_residuals(const RegressionSpec& spec, const Data& data, const Solution& solution,
                                Scratch& scratch) {
   Matrix residuals(solution.sites.residuals);

@@ -85,7 +85,7 @@ class Observations {
 
   Index data_rows_{};
   Index slopes_{};
-  /// Of the stacked values in y, or of the observed slopes in their matrix.
+  /// Where the stacked values are in y, or the observed slopes in their matrix.
   std::vector<Index> positions_;
   Matrix inputs_;
 };

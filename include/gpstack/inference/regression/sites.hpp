@@ -127,8 +127,8 @@ class Sites {
       fail<NumericalError>("the site approximation is not finite; check the mean and the parameters' values");
   }
 
-  /// All is in the units of g. The corrections leave out log 2π, as `settle` does. It adds to the likelihood's
-  /// gradient.
+  /// Returns the next site of entry e and the present one's correction, and adds to the likelihood's gradient. All is
+  /// in the units of g. The corrections leave out log 2π, as `settle` does.
   Update update(Index e, const Normal& cavity, const Normal& site) {
     const Observations& seen = out_.observations;
     const double scale = spec_.head.output_scale(seen.column(e));

@@ -26,7 +26,7 @@ struct Solution {
   struct {
     Vector noise{};
     Vector residuals{};
-    /// Of the likelihood's parameters, in a flat gradient.
+    /// The evidence's derivatives by the likelihood's parameters, in a flat gradient.
     Vector gradient{};
     bool settled{true};
   } sites{};

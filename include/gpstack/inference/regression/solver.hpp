@@ -48,7 +48,7 @@ struct GradientShape {
 class InverseCovariance {
  public:
   struct Adjoints {
-    /// Of the kernel's parameters, in a flat gradient.
+    /// The derivatives by the kernel's parameters, in a flat gradient.
     Vector gradient{};
     /// The trace of the adjoint of C, which is the derivative by a noise that all rows share.
     double trace{};

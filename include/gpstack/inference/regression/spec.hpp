@@ -185,7 +185,7 @@ class RegressionSpec final : public Spec {
   /// A solver with no rows, from which `blank` makes working ones of the same kind and precision.
   std::shared_ptr<const Solver> solver;
   ExactOptions options;
-  /// The noise of observed slopes: one for all inputs, or one for each. It is hidden and idle while there are none.
+  /// The noise of observed slopes: one for all inputs, or one for each. It is hidden and constant while there are none.
   Parameter slope_variance;
   bool has_slopes{};
   /// Once separate outputs have data, these hold all the parameters, and the parts above stand only for their types.

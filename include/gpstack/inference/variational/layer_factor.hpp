@@ -51,7 +51,7 @@ class LayerFactor {
     mirror_lower(covariance);
   }
 
-  /// Computes all else.
+  /// Computes all but the S_w.
   void update(const LayerParts& layer, Scratch& scratch) {
     const Index m = layer.size();
     const View<double> features = wide_features_.resize(m, layer.kernel.feature_count());
@@ -94,9 +94,9 @@ class LayerFactor {
   View<const T> whitener() const { return whitener_.of(wide_whitener_.view()); }
   View<const double> wide_whitener() const { return wide_whitener_.view(); }
   View<const T> q_mean(const LayerParts& layer) const { return q_mean_.of(view(layer.q_mean.value())); }
-  /// Only of a mean field: the squared diagonals of the R_w, as columns.
+  /// The squared diagonals of the R_w, as columns. Only a mean field has them.
   View<const T> q_variances() const { return q_variances_.view(); }
-  /// Only if it is no mean field: R_w, and the S_w side by side.
+  /// These are R_w, and the S_w side by side. A mean field has neither.
   View<const T> q_root(const LayerParts& layer, Index output) const {
     if constexpr (std::is_same_v<T, double>) {
       return layer.root(output);

@@ -28,8 +28,7 @@ class LayerSums {
     bool is_first{};
     bool is_last{};
   };
-  /// Where the last round leaves its results. The layer has `shared` to itself, as a copy of the gradient's shared
-  /// part.
+  /// Where the last round leaves its results. `shared` is the layer's own copy of the gradient's shared part.
   struct Results {
     Gradient gradient;
     Gradient shared;

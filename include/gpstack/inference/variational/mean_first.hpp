@@ -12,8 +12,8 @@
 namespace gpstack::detail {
 
 /// Returns the ELBO's term, as `LikelihoodInterface::term` does. The derivatives by f and by the likelihood's variance
-/// are those of the term at g = 0, and those by g are a share of the ELBO's own. In full they would
-/// take the shared layers over, and leave g so sure of a tiny noise that one surprise costs thousands of nats.
+/// are those of the term at g = 0, and those by g are a share of the ELBO's own. In full they would take the shared
+/// layers over, and leave g so sure of a tiny noise that one surprise costs thousands of nats.
 inline double mean_first_term(const LikelihoodInterface& likelihood, double y, const RowMarginal& marginal,
                               double weight, MarginalAdjoint adjoint, Gradient gradient, Scratch& scratch) {
   constexpr double noise_weight = 0.3;

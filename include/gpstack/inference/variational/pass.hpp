@@ -23,7 +23,7 @@ struct LayerTrace {
   View<const double> input{};
   View<double> centred_input{};
   View<T> features{};
-  /// Of k(h, Z).
+  /// What the kernel keeps of k(h, Z) for its backward pass.
   KeptTile<T> kept{};
   /// A = k(h, Z) U
   View<T> a{};

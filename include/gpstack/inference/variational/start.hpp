@@ -49,7 +49,7 @@ class LayerStart {
     if (layer.hidden && layer.q_mean.is_set()) width_ = layer.width();
   }
 
-  /// Returns the rows of the next layer's inputs.
+  /// Starts the layer, and returns the next layer's inputs at the same rows.
   Matrix run() {
     const Matrix standard = standardised(start_.inputs, start_.scales);
     check_shape(layer_.jitter, path_ + "jitter", 1);
