@@ -50,6 +50,22 @@ std::size_t agreed_reading(const Table& table, Kind kind, bool dotted) {
   return agreed;
 }
 
+/// The column as 1 and 0, with NaN for a gap, if it holds nothing but True and False.
+std::optional<std::vector<double>> truth_values(const Table& table, std::size_t column) {
+  std::vector<double> values;
+  for (std::size_t r = 0; r < table.rows(); ++r) {
+    const std::string_view text = table.cell(r, column);
+    if (is_one_of(text, {"true", "false"})) {
+      values.push_back(same_word(text, "true") ? 1 : 0);
+    } else if (is_placeholder(text) || parse_cell(text).kind == Kind::missing) {
+      values.push_back(no_value);
+    } else {
+      return {};
+    }
+  }
+  return values;
+}
+
 [[noreturn]] void refuse_cell(const Table& table, std::size_t row, std::size_t column, Kind kind) {
   const char* remedy = "correct it, or write NA if it is missing; for a column of categories give --categorical";
   if (row == 0 && table.rows() > 1 && !looks_numeric(table.cell(row, column))) {
@@ -99,6 +115,7 @@ Conventions ColumnReader::conventions() const {
 
 std::vector<double> ColumnReader::read(std::size_t column, Kind kind, int first_year) {
   const Table& table = *table_;
+  if (auto flags = kind == Kind::number ? truth_values(table, column) : std::nullopt) return std::move(*flags);
   const std::size_t none = table.rows();
   std::array<std::vector<double>, 2> values{std::vector(none, no_value), std::vector(none, no_value)};
   std::size_t reading = unknown;

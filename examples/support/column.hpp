@@ -30,7 +30,8 @@ class ColumnReader {
   ColumnReader(const Table& table, Conventions given, Conventions fallback);
 
   /// One value a row, NaN where it is missing. Throws at the first cell that is not a finite value of that kind.
-  /// Two-digit years count from `first_year`.
+  /// Two-digit years count from `first_year`. Where numbers are asked for, a whole column of True and False is 1 and 0,
+  /// as the Python package takes it.
   std::vector<double> read(std::size_t column, Kind kind, int first_year = usual_first_year);
 
   /// What was given, or else what the columns read so far agree on.

@@ -53,6 +53,17 @@ def test_columns_cross_to_and_from_fit_csv(table: pd.DataFrame, model: str, run:
             assert_allclose(gpstack.load(tmp_path / name).predict(frame), expected, atol=1e-5)
 
 
+@pytest.mark.parametrize("model", ["auto", "exact"])
+def test_fit_csv_reads_the_truth_values_that_pandas_writes(rows: Any, model: str, run: Any, tmp_path: Path) -> None:
+    x, y = rows
+    X = pd.DataFrame({"x": x[:, 0], "open": x[:, 1] > 0.5})
+    X.to_csv(tmp_path / "t.csv", index=False)
+    fitted = GPRegressor(model).fit(X, y)
+    fitted.save(tmp_path / "m.npz")
+    run("fit_csv", "--load", "m.npz", "--predict", "t.csv", "--output", "p.csv", cwd=tmp_path)
+    assert_allclose(pd.read_csv(tmp_path / "p.csv")["mean"], fitted.predict(X), atol=1e-5)
+
+
 def test_every_stored_file_opens(root: Path, run: Any) -> None:
     paths = sorted((root / "tests/io").glob("*/*.npz"))
     assert len(paths) > 5

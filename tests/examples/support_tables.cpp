@@ -283,6 +283,17 @@ TEST_CASE("a saved encoding applies to further files", "[csv]") {
   }
 }
 
+TEST_CASE("a column of True and False is 1 and 0 to a model that was fitted to numbers there", "[csv]") {
+  const Encoding numbers = Encoding::choose(csv("open,y\n1,5\n0,6\n"));
+  const Encoded data = numbers.encode(csv("open,y\nTrue,True\nFALSE,false\n,True\ntrue,False\n"));
+  CHECK(data.x == Columns{{1, 0, 1}});
+  CHECK(data.y == Columns{{1, 0, 0}});
+  CHECK(data.skipped == std::vector<std::size_t>{2});
+  // In a training table they are two categories, and among numbers they are a mistake.
+  CHECK(encoded("open,y\nTrue,5\nFalse,6\n").x == Columns{{0, 1}, {1, 0}});
+  CHECK_THAT(refusal("x,y\n2,5\nTrue,6\n"), mentions("\"True\" is not a number"));
+}
+
 TEST_CASE("the training names tell a header from a row of text", "[csv]") {
   const Encoding encoding = Encoding::choose(csv("colour,y\nred,1\nblue,2\n"));
   for (const char* file : {"colour\nred\nblue\n", "red\nblue\n"}) {
