@@ -10,7 +10,6 @@
 #include "gpstack/gpstack.hpp"
 #include "gpstack/tools.hpp"
 #include "support/text.hpp"
-#include "support/writers.hpp"
 
 namespace gpstack::examples {
 
@@ -57,8 +56,5 @@ class Console {
   std::vector<std::string> warnings_;
   std::vector<std::string> warning_kinds_;
 };
-
-/// Throws now if an output could not be written after the fit, or would replace another file of this run.
-void check_output_paths(const Options& options);
 
 }  // namespace gpstack::examples

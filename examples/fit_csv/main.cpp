@@ -4,6 +4,7 @@
 #include <iostream>
 #include <new>
 
+#include "fit_csv/checks.hpp"
 #include "fit_csv/commands.hpp"
 #include "gpstack/gpstack.hpp"
 #include "support/text.hpp"

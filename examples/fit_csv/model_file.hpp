@@ -15,7 +15,8 @@ struct SavedModel {
   bool names_columns{};
 };
 
-/// The parts of a model, as its file would name them.
+/// The parts of a model, as its file names them. It writes the model to memory, since an `AnyModel` does not tell its
+/// kernel, its mean or its depth.
 Recipe recipe_of(const AnyModel& gp);
 
 SavedModel load_table_model(const std::string& path);

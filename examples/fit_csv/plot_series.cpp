@@ -3,8 +3,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "fit_csv/model_file.hpp"
 #include "fit_csv/plots.hpp"
+#include "gpstack/runtime.hpp"
 
 namespace gpstack::examples {
 namespace {
@@ -25,7 +25,7 @@ std::vector<std::string> terms_in(std::string_view sum) {
 
 /// A label for each term that `predict_term` counts.
 std::vector<std::string> terms_of(const TableModel& model) {
-  if (!model.selection) return terms_in(recipe_of(model.gp).kernel);
+  if (!model.selection) return terms_in(parse_kernel(model.recipe.kernel).describe());
   const std::string& words = model.selection->description;
   return terms_in(words.substr(words.find(": ") + 2));
 }

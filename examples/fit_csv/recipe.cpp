@@ -59,10 +59,9 @@ Recipe with_series_parts(Recipe recipe, const Encoding& encoding, const Matrix& 
   return recipe;
 }
 
-/// Empty if nothing does.
-std::string what_rules_out_exact(const Recipe& recipe, std::size_t targets) {
-  const std::string_view name =
-      recipe.uses_neighbours() ? "a nearest-neighbour GP" : (recipe.is_series() ? "a series GP" : "an exact GP");
+/// Why a model without layers cannot take this likelihood for so many targets. It is empty if it can.
+std::string what_needs_layers(const Recipe& recipe, std::size_t targets) {
+  const std::string name = kind_in_words(recipe);
   if (!is_one_of(recipe.likelihood, {"gaussian", "warped_gaussian", "student_t", "bernoulli", "poisson"})) {
     return text(name, " cannot take the ", recipe.likelihood, " likelihood");
   }
@@ -92,7 +91,7 @@ Recipe choose_recipe(const Options& options, const Encoding& encoding, const Mat
   if (recipe.is_series()) recipe = with_series_parts(recipe, encoding, x, time, console);
   recipe = with_usual_parts(recipe, encoding.inputs().size() == 2 && encoding.features().size() == 2);
   if (recipe.likelihood.empty()) recipe.likelihood = likelihood_for(encoding.targets());
-  std::string obstacle = what_rules_out_exact(recipe, encoding.targets().size());
+  std::string obstacle = what_needs_layers(recipe, encoding.targets().size());
   if (!recipe.model.empty() && !recipe.is_deep() && !obstacle.empty()) {
     fail("--model: ", obstacle, "; give --model deep --depth 1, which is a sparse variational GP");
   }
@@ -100,20 +99,20 @@ Recipe choose_recipe(const Options& options, const Encoding& encoding, const Mat
   if (obstacle.empty() && recipe.likelihood == "student_t")
     obstacle = "that is quicker than an exact GP with heavy tails";
 
-  const bool small = rows <= most_exact_rows;
+  const bool few_rows = rows <= most_exact_rows;
   // Where the choice falls on depth 1 anyway, --inducing and --batch tune that model and must not deepen it.
-  const bool sparse = small && !obstacle.empty();
+  const bool sparse = few_rows && !obstacle.empty();
   if (recipe.model.empty() && (recipe.depth || (!sparse && (recipe.inducing || options.batch)))) recipe.model = "deep";
   if (recipe.model.empty()) {
-    recipe.model = small && obstacle.empty() ? "exact" : "deep";
-    std::string why = text("there are ", small ? "at most " : "over ", most_exact_rows, " rows to fit");
+    recipe.model = few_rows && obstacle.empty() ? "exact" : "deep";
+    std::string why = text("there are ", few_rows ? "at most " : "over ", most_exact_rows, " rows to fit");
     if (sparse) {
       recipe.depth = 1;
       why = obstacle;
     }
-    console.note(text("chose ", recipe.is_deep() ? "a deep GP" : "an exact GP", recipe.depth ? " of depth 1" : "",
-                      ", since ", why, "; ", recipe.depth ? "--depth" : "--model", " overrules this",
-                      !small && encoding.features().size() <= 3
+    console.note(text("chose ", kind_in_words(recipe), ", since ", why, "; ", recipe.depth ? "--depth" : "--model",
+                      " overrules this",
+                      !few_rows && encoding.features().size() <= 3
                           ? text(", and --model ", encoding.features().size() == 1 ? "series" : "neighbours",
                                  " holds finer detail in so few inputs")
                           : ""));
@@ -127,6 +126,11 @@ AnyModel make_gp(const Recipe& recipe, Index classes) {
   ModelRecipe whole{recipe.model, recipe.kernel, recipe.mean, recipe.likelihood, layers, classes};
   if (recipe.neighbours) whole.neighbours.neighbours = *recipe.neighbours;
   return make_model(whole);
+}
+
+std::string kind_in_words(const Recipe& recipe) {
+  if (recipe.is_deep()) return recipe.depth ? text("a deep GP of depth ", *recipe.depth) : "a deep GP";
+  return recipe.is_series() ? "a series GP" : (recipe.uses_neighbours() ? "a nearest-neighbour GP" : "an exact GP");
 }
 
 std::string in_words(const Recipe& recipe) {

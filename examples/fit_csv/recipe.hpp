@@ -20,6 +20,8 @@ Recipe choose_recipe(const Options& options, const Encoding& encoding, const Mat
 /// A model with no data. `classes` is for softmax.
 AnyModel make_gp(const Recipe& recipe, Index classes = 0);
 
+/// "an exact GP", or "a deep GP of depth 2"
+std::string kind_in_words(const Recipe& recipe);
 /// "exact GP (kernel rbf, constant mean, gaussian likelihood)"
 std::string in_words(const Recipe& recipe);
 

@@ -6,6 +6,7 @@
 
 #include "fit_csv/console.hpp"
 #include "fit_csv/table_model.hpp"
+#include "support/writers.hpp"
 
 namespace gpstack::examples {
 

@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "fit_csv/model_file.hpp"
+#include "fit_csv/recipe.hpp"
 #include "fit_csv/training.hpp"
 #include "gpstack/io.hpp"
 
@@ -33,11 +34,6 @@ void rule_out_counts(Matrix& y) {
   y(row, 0) = std::nextafter(y(row, 0), HUGE_VAL);
 }
 
-std::string with_article(const Recipe& recipe) {
-  if (recipe.is_deep()) return text("a deep GP of depth ", *recipe.depth);
-  return recipe.is_series() ? "a series GP" : (recipe.uses_neighbours() ? "a nearest-neighbour GP" : "an exact GP");
-}
-
 }  // namespace
 
 FitReport select_model(TableModel& model, Rows rows, const Rows& later, const Options& options, Console& console) {
@@ -49,7 +45,7 @@ FitReport select_model(TableModel& model, Rows rows, const Rows& later, const Op
   model.recipe = recipe_of(gp);
   model.gp = gp;
   const std::size_t trials = model.selection.emplace(selection_of(gp)).trials.size();
-  console.note(text("chose ", with_article(model.recipe),
+  console.note(text("chose ", kind_in_words(model.recipe),
                     trials > 0 ? " after " + counted(trials, "trial") : " without trials", "; --model overrules this"));
   return report;
 }
