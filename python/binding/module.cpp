@@ -154,18 +154,17 @@ Matrix mean_gradient(const Held& held, int threads, const Matrix& x) {
   return all;
 }
 
-std::istringstream stream_of(const nb::bytes& file) { return std::istringstream({file.c_str(), file.size()}); }
-
-Held from_bytes(const nb::bytes& file) {
-  std::istringstream in = stream_of(file);
+/// Returns the model in a file, with what the file says of it. Only an `AutoGP` can tell its trials and choose again.
+std::pair<Held, FileInfo> from_bytes(const nb::bytes& file) {
+  std::istringstream in({file.c_str(), file.size()});
   return released(0, [&] {
-    const bool automatic = describe_file(in).automatic;
+    const FileInfo info = describe_file(in);
     in.clear();
     in.seekg(0);
-    if (!automatic) return Held{load_model(in)};
+    if (!info.automatic) return std::pair{Held{load_model(in)}, info};
     AutoGP gp;
     load(gp, in);
-    return Held{gp};
+    return std::pair{Held{gp}, info};
   });
 }
 
@@ -277,16 +276,13 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): the 
   bind_descriptions(model);
   model.def("save", save_to).def("to_bytes", to_bytes);
   model.def("__getstate__", [](const Held& held) { return to_bytes(held, {}); });
-  model.def("__setstate__", [](Held& held, const nb::bytes& file) { new (&held) Held(from_bytes(file)); });
+  model.def("__setstate__", [](Held& held, const nb::bytes& file) { new (&held) Held(from_bytes(file).first); });
 
   module.def("make_model", [](const nb::dict& given) { return Held{model_of(Options(given))}; });
   module.def("make_automatic", [](const nb::dict& given) { return Held{AutoGP(auto_options_of(Options(given)))}; });
-  module.def("from_bytes", from_bytes);
-  module.def("describe", [](const nb::bytes& file) {
-    std::istringstream in = stream_of(file);
-    const FileInfo info = describe_file(in);
-    return std::tuple{info.model,     info.kernels,   info.mean,    info.likelihood,
-                      info.precision, info.automatic, info.metadata};
+  module.def("load", [](const nb::bytes& file) {
+    auto [held, info] = from_bytes(file);
+    return std::tuple{std::move(held), info.kernels, info.mean, info.precision, info.automatic, info.metadata};
   });
   module.def("set_memory_limit", set_memory_limit);
 

@@ -68,8 +68,8 @@ def load(file: File) -> GPRegressor | GPClassifier | LatentGP:
     A file holds no code, unlike a pickle. One that is damaged or holds no model is a ValueError.
     """
     content = Path(file).read_bytes() if isinstance(file, str | os.PathLike) else file.read()
-    model = _core.from_bytes(content)
-    kind, kernels, mean, likelihood, precision, automatic, metadata = _core.describe(content)
+    model, kernels, mean, precision, automatic, metadata = _core.load(content)
+    kind, likelihood = model.kind, model.likelihood
     if model.inputs == 0:
         raise ValueError("the model in the file has no data; fit it and save again")
     layout = _layout(model, automatic, metadata.get(_column_text.KEY))
