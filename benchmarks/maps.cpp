@@ -9,6 +9,7 @@
 #include "gpstack/gpstack.hpp"
 #include "gpstack/runtime.hpp"
 #include "gpstack/tools.hpp"
+#include "simulated.hpp"
 #include "support/shared_data.hpp"
 #include "timing.hpp"
 
@@ -16,10 +17,6 @@ using namespace gpstack;
 using test::SharedSplit;
 
 namespace {
-
-Matrix uniform_places(Index rows, tools::Random& random) {
-  return Matrix::NullaryExpr(rows, 2, [&] { return random.uniform(); });
-}
 
 template <IsModel M>
 Scores fit_and_score(M& gp, const SharedSplit& data) {
@@ -40,24 +37,19 @@ void time_one_prediction(const M& gp, const Matrix& places) {
   std::printf("one prediction: %.1f us\n", 1e6 * seconds / static_cast<double>(places.rows()));
 }
 
-/// y = sin(20 x₀) cos(20 x₁) + noise of deviation 0.1, on the unit square.
 void waves(Index rows) {
-  tools::Random random(1);
-  const Matrix x = uniform_places(rows, random);
-  const Vector y = (20 * x.col(0).array()).sin() * (20 * x.col(1).array()).cos() +
-                   Eigen::ArrayXd::NullaryExpr(rows, [&] { return 0.1 * random.normal(); });
+  const auto [x, y] = simulate_field(rows, 1);
   NeighbourGP gp{Matern32{}, ZeroMean{}, Gaussian{}};
   std::cout << gp.fit(x, y) << gp;
   std::printf("objective(): %.3f s\n", seconds_of([&] { gp.objective(); }));
-  time_one_prediction(gp, uniform_places(5000, random));
-  const Matrix places = uniform_places(100'000, random);
+  time_one_prediction(gp, simulate_field(5000, 2).x);
+  const Matrix places = simulate_field(100'000, 3).x;
   std::printf("10 joint draws at 100,000 points: %.1f s\n", seconds_of([&] { gp.sample_f(places, {.count = 10}); }));
 }
 
 /// 3,000 rows of an exact draw of a Matérn field, and 1,000 more to score on.
 void field() {
-  tools::Random random(1);
-  const Matrix x = uniform_places(4000, random);
+  const Matrix x = simulate_field(4000, 1).x;
   ExactGP prior{Matern32{.lengthscale = 0.1, .variance = 1.0} + White{.variance = 0.01}, ZeroMean{}, Gaussian{}};
   prior.condition(Matrix(0, 2), Vector(0));
   const Vector y = prior.sample_f(x).front();
@@ -96,14 +88,7 @@ void gaps(const std::string& kernel, const std::string& mean) {
 }
 
 void real_data(const std::string& name, const std::string& kernel) {
-  SharedSplit data;
-  if (exists(test::shared_file("data/" + name + ".test.csv"))) {
-    const auto [x, y] = test::shared_data(name);
-    const auto [test_x, test_y] = test::shared_data(name + ".test");
-    data = {x, y, test_x, test_y};
-  } else {
-    data = test::shared_split(name);
-  }
+  const SharedSplit data = test::shared_split(name);
   AnyModel gp = make_model({.model = "neighbours", .kernel = kernel, .mean = "linear"});
   fit_and_score(gp, data);
   time_one_prediction(gp, data.X_test.topRows(2000));

@@ -12,36 +12,19 @@
 #include "gpstack/gpstack.hpp"
 #include "gpstack/runtime.hpp"
 #include "gpstack/tools.hpp"
+#include "simulated.hpp"
 #include "support/shared_series.hpp"
 #include "timing.hpp"
 
 using namespace gpstack;
-using test::SharedData;
 using test::SharedSplit;
 
 namespace {
 
-/// y = sin(t / 4) + noise of deviation 0.1, at steps between 0.5 and 1.5.
-SharedData uneven_wave(Index rows) {
-  tools::Random random(1);
-  SharedData data{Matrix(rows, 1), Vector(rows)};
-  for (Index i = 0; i < rows; ++i) {
-    data.X(i) = (i > 0 ? data.X(i - 1) : 0) + 0.5 + random.uniform();
-    data.y(i) = std::sin(data.X(i) / 4) + 0.1 * random.normal();
-  }
-  return data;
-}
-
-auto three_terms() {
-  return SeriesGP{
-      Matern32{.lengthscale = 50.0, .variance = 1.0} + Oscillator{25.0, 10.0, 1.0} + Oscillator{7.0, 3.0, 1.0},
-      ZeroMean{}, Gaussian{0.01}};
-}
-
 void speed(Index rows) {
-  const auto [t, y] = uneven_wave(rows);
-  auto gp = three_terms();
-  gp.condition(t, y);
+  const Simulated data = simulate_series(rows, 1);
+  const Matrix& t = data.x;
+  auto gp = three_term_series(data);
   std::printf("objective(): %.3f s\n", seconds_of([&] { gp.objective(); }));
   std::printf("set: %.3f s\n", seconds_of([&] { gp.set("likelihood.variance", 0.01); }));
   std::printf("set and objective(): %.3f s\n", seconds_of([&] {
@@ -65,7 +48,7 @@ void speed(Index rows) {
 }
 
 void whole_fit(Index rows) {
-  const auto [t, y] = uneven_wave(rows);
+  const auto [t, y] = simulate_series(rows, 1);
   SeriesGP gp{Matern52{} + Matern12{}, ConstantMean{}, Gaussian{}};
   std::cout << gp.fit(t, y) << gp;
 }
@@ -89,7 +72,7 @@ AnyModel fitted(const std::string& kernel, const SharedSplit& data) {
 
 /// The trial cuts a gap of 12 rows out of every 600 training rows.
 void sound(const std::string& kernel, bool trial) {
-  SharedSplit data = test::sound_split();
+  SharedSplit data = test::shared_split("sound");
   if (trial) {
     std::vector<Index> kept;
     std::vector<Index> cut;

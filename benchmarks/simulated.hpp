@@ -1,10 +1,10 @@
-// The data of the timed workloads.
+// The data and the models that several timed workloads share.
 #pragma once
 
 #include <cmath>
 #include <cstdint>
 
-#include "gpstack/core/random.hpp"
+#include "gpstack/gpstack.hpp"
 
 struct Simulated {
   gpstack::Matrix x{};
@@ -31,8 +31,8 @@ inline Simulated simulate_field(gpstack::Index rows, std::uint64_t seed = 0) {
 }
 
 /// The times are 0.5 to 1.5 apart, and y = sin(t / 4) + noise.
-inline Simulated simulate_series(gpstack::Index rows) {
-  gpstack::detail::Random random(0);
+inline Simulated simulate_series(gpstack::Index rows, std::uint64_t seed = 0) {
+  gpstack::detail::Random random(seed);
   Simulated data{gpstack::Matrix(rows, 1), gpstack::Vector(rows)};
   double time = 0;
   for (gpstack::Index i = 0; i < rows; ++i) {
@@ -40,4 +40,13 @@ inline Simulated simulate_series(gpstack::Index rows) {
     data.y(i) = std::sin(time / 4) + 0.1 * random.normal();
   }
   return data;
+}
+
+/// A trend and two resonances, which make six states, conditioned on the data.
+inline auto three_term_series(const Simulated& data) {
+  using namespace gpstack;
+  SeriesGP gp{Matern32{.lengthscale = 50.0, .variance = 1.0} + Oscillator{25.0, 10.0, 1.0} + Oscillator{7.0, 3.0, 1.0},
+              ZeroMean{}, Gaussian{0.01}};
+  gp.condition(data.x, data.y);
+  return gp;
 }

@@ -1,11 +1,11 @@
 // One pass of a deep GP over ten million simulated rows, and the process's peak memory. Held whole, they are 720 MB.
 #include <benchmark/benchmark.h>
-#include <sys/resource.h>
 
 #include <cmath>
 #include <random>
 
 #include "gpstack/gpstack.hpp"
+#include "timing.hpp"
 
 using namespace gpstack;
 
@@ -28,16 +28,6 @@ struct Simulator {
     }
   }
 };
-
-double peak_megabytes() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-#ifdef __APPLE__
-  return static_cast<double>(usage.ru_maxrss) / 1e6;
-#else
-  return static_cast<double>(usage.ru_maxrss) * 1024 / 1e6;
-#endif
-}
 
 void streaming(benchmark::State& state) {
   constexpr Index batch = 2000;

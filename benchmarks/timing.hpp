@@ -20,8 +20,14 @@ inline double seconds_of(gpstack::detail::FunctionRef<void()> call) {
   return least;
 }
 
-inline void print_peak_memory() {
+inline double peak_megabytes() {
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
-  std::printf("peak memory: %.0f MB\n", static_cast<double>(usage.ru_maxrss) * 1024 / 1e6);
+#ifdef __APPLE__
+  return static_cast<double>(usage.ru_maxrss) / 1e6;
+#else
+  return static_cast<double>(usage.ru_maxrss) * 1024 / 1e6;
+#endif
 }
+
+inline void print_peak_memory() { std::printf("peak memory: %.0f MB\n", peak_megabytes()); }

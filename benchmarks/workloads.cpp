@@ -139,14 +139,6 @@ auto neighbour_model(Index rows) {
   return gp;
 }
 
-auto series_model(Index rows) {
-  const Simulated data = simulate_series(rows);
-  SeriesGP gp{Matern32{.lengthscale = 50.0, .variance = 1.0} + Oscillator{25.0, 10.0, 1.0} + Oscillator{7.0, 3.0, 1.0},
-              ZeroMean{}, Gaussian{0.01}};
-  gp.condition(data.x, data.y);
-  return gp;
-}
-
 /// The evidence and its gradient at a new value of a parameter, so that nothing solved before can be used again.
 void add_large_evidences() {
   const auto evidence = [noise = 0.01](auto& gp) mutable {
@@ -154,7 +146,7 @@ void add_large_evidences() {
     benchmark::DoNotOptimize(gp.objective());
   };
   add_call("neighbours-100k", [] { return neighbour_model(100'000); }, evidence);
-  add_call("series-1m", [] { return series_model(1'000'000); }, evidence);
+  add_call("series-1m", [] { return three_term_series(simulate_series(1'000'000)); }, evidence);
 }
 
 /// `make` returns a model that is ready, and `place` that many points to predict.
@@ -192,7 +184,7 @@ void add_bulk_predictions() {
   const auto places = [](Index rows) { return simulate_field(rows, 1).x; };
   add_bulk("exact", [] { return exact_model(simulate(1000, 8)); }, normal(8));
   add_bulk("deep", deep, normal(8));
-  add_bulk("series", [] { return series_model(100'000); }, times);
+  add_bulk("series", [] { return three_term_series(simulate_series(100'000)); }, times);
   add_bulk("neighbours", [] { return neighbour_model(100'000); }, places);
   add_bulk("latent", latent, normal(2));
   add_bulk("auto", automatic, normal(3));

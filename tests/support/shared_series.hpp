@@ -36,10 +36,4 @@ inline SharedSplit co2_split(Eigen::Index decades_skipped = 0) {
   return forecast_split(shared_data("co2"), 120, decades_skipped);
 }
 
-inline SharedSplit sound_split() {
-  const auto [x, y] = shared_data("sound");
-  const auto [test_x, test_y] = shared_data("sound.test");
-  return {x, y, test_x, test_y};
-}
-
 }  // namespace gpstack::test
