@@ -6,9 +6,9 @@
 #include <new>
 #include <thread>
 
-#include "gpstack/automatic/columns.hpp"
 #include "models/deployment.hpp"
 #include "support/catch.hpp"
+#include "support/encoded_model.hpp"
 
 #ifdef __GLIBC__
 namespace {
@@ -134,9 +134,7 @@ TEST_CASE("a Predictor behind an encoding does not allocate, even for a missing 
   const detail::Encoding encoding = detail::encoding_of(detail::Table(rows, {}), true, 1);
   ExactGP gp{Matern52{}, LinearMean{}, Gaussian{}};
   gp.condition(encoding(rows.x), rows.y);
-  detail::Encoded held(detail::Access::held(gp));
-  held.adopt(encoding, detail::Access::held(gp), {});
-  Predictor predictor{AnyModel(held)};
+  Predictor predictor{behind_encoding(encoding, gp)};
   CHECK(allocations_of(predictor, 1) == 0);
   const Matrix row(1, 1);
   Prediction prediction{row, row, row, row};

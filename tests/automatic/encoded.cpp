@@ -1,6 +1,6 @@
 // A model behind an encoding, against formulas. The inner model is the linear function f(z) = wᵀ z, known exactly.
-#include "gpstack/automatic/columns.hpp"
 #include "gpstack/gpstack.hpp"
+#include "support/encoded_model.hpp"
 #include "support/numeric.hpp"
 
 namespace gpstack::test::encoded {
@@ -10,9 +10,7 @@ AnyModel linear_model(const detail::Encoding& encoding, const std::vector<double
   ExactGP gp{RBF{.variance = 1e-20}, LinearMean{.slope = column(weights), .intercept = 0.0},
              Gaussian{.variance = 0.01}};
   gp.condition(normals(3, encoding.features(), 1), normals(3, 1, 2));
-  detail::Encoded held(detail::Access::held(gp));
-  held.adopt(encoding, detail::Access::held(gp), {});
-  return AnyModel(held);
+  return behind_encoding(encoding, gp);
 }
 
 detail::Encoding encoding_for(const Matrix& x, const AutoOptions& options = {}, bool straightened = false) {

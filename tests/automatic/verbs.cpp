@@ -33,13 +33,6 @@ const AutoGP& fitted() {
   return model;
 }
 
-template <IsModel M>
-std::string printed(const M& model) {
-  std::ostringstream out;
-  out << model;
-  return out.str();
-}
-
 TEST_CASE("an AutoGP says what it chose, and no trial is clearly better") {
   const AutoGP& gp = fitted();
   CHECK(gp.inputs() == 3);

@@ -85,10 +85,10 @@ TEST_CASE("a kernel that is too rough is refused by name") {
     ExactGP gp{kernel, ZeroMean{}, Gaussian{}};
     gp.condition(s.x, s.y);
     Predictor at(gp);
-    CHECK(warns_of({message_of([&] { at.mean_gradient(x, out); })}, name));
-    CHECK(warns_of({message_of([&] { at.mean_hessian(x, 0, out); })}, name));
-    CHECK(warns_of({message_of([&] { gp.predict_gradient_f(x); })}, name));
-    CHECK(warns_of({message_of([&] { gp.condition(s.x, WithGradients{s.y, s.x}); })}, name));
+    CHECK_THAT(message_of([&] { at.mean_gradient(x, out); }), mentions(name));
+    CHECK_THAT(message_of([&] { at.mean_hessian(x, 0, out); }), mentions(name));
+    CHECK_THAT(message_of([&] { gp.predict_gradient_f(x); }), mentions(name));
+    CHECK_THAT(message_of([&] { gp.condition(s.x, WithGradients{s.y, s.x}); }), mentions(name));
   }
   const FunctionKernel kinked{[](const auto& a, const auto& b, const auto&) {
     using std::abs, std::exp;
@@ -96,8 +96,8 @@ TEST_CASE("a kernel that is too rough is refused by name") {
   }};
   ExactGP gp{kinked, ZeroMean{}, Gaussian{}};
   gp.condition(s.x, s.y);
-  CHECK(warns_of({message_of([&] { gp.predict_gradient_f(x); })}, "too rough"));
-  CHECK(warns_of({message_of([&] { Predictor(gp).mean_hessian(x, 1, out); })}, "output 1 does not exist"));
+  CHECK_THAT(message_of([&] { gp.predict_gradient_f(x); }), mentions("too rough"));
+  CHECK_THAT(message_of([&] { Predictor(gp).mean_hessian(x, 1, out); }), mentions("output 1 does not exist"));
 }
 
 }  // namespace gpstack::test::control

@@ -95,8 +95,8 @@ TEST_CASE("a function draw is a value: it outlives its model, and is the same fr
   CHECK(f(Vector(s.x.row(3)))(0) == values(3));
   CHECK(gap(draws({.count = 2, .seed = 6})[1](s.x), values) > 0.01);
   CHECK(rms_gap(draws({.prior = true})[0](s.x), s.y) > rms_gap(values, s.y));
-  CHECK(warns_of({message_of([&] { f(Matrix::Zero(2, 3)); })}, "2 input columns"));
-  CHECK(warns_of({message_of([&] { f.gradient(s.x.row(0), elsewhere); })}, "matern12"));
+  CHECK_THAT(message_of([&] { f(Matrix::Zero(2, 3)); }), mentions("2 input columns"));
+  CHECK_THAT(message_of([&] { f.gradient(s.x.row(0), elsewhere); }), mentions("matern12"));
 }
 
 TEST_CASE("a kernel with no known spectrum is refused with the alternative") {
@@ -104,8 +104,8 @@ TEST_CASE("a kernel with no known spectrum is refused with the alternative") {
   ExactGP gp{RBF{} + ArcCosine{}, ZeroMean{}, Gaussian{}};
   gp.condition(s.x, s.y);
   const std::string message = message_of([&] { gp.sample_functions(); });
-  CHECK(warns_of({message}, "arc_cosine"));
-  CHECK(warns_of({message}, "sample_f,"));
+  CHECK_THAT(message, mentions("arc_cosine"));
+  CHECK_THAT(message, mentions("sample_f,"));
 }
 
 }  // namespace gpstack::test::control

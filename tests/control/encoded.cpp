@@ -1,6 +1,6 @@
 // The calls of a controller, on a model behind an encoding, as an `AutoGP` is.
 #include "control/support.hpp"
-#include "gpstack/automatic/columns.hpp"
+#include "support/encoded_model.hpp"
 
 namespace gpstack::test::control {
 
@@ -11,9 +11,7 @@ TEST_CASE("slopes, draws and propagation go through an encoding, where a categor
   const detail::Encoding encoding = detail::encoding_of(detail::Table(rows, {.categorical = {0}}), true, 1);
   ExactGP inner{RBF{}, LinearMean{}, Gaussian{}};
   inner.condition(encoding(rows.x), rows.y);
-  detail::Encoded held(detail::Access::held(inner));
-  held.adopt(encoding, detail::Access::held(inner), {});
-  const AnyModel gp(held);
+  const AnyModel gp = behind_encoding(encoding, inner);
 
   const Matrix x = table({{1, 150}});
   const Matrix line = table({{1, 149.9}, {1, 150}, {1, 150.1}});
@@ -32,7 +30,7 @@ TEST_CASE("slopes, draws and propagation go through an encoding, where a categor
   Propagated next;
   at.propagate(x, table({{0, 0}, {0, 0.01}}), next);
   CHECK(relative_gap(next.cross_covariance, column({0, 0.01 * slope})) < 1e-5);
-  CHECK(warns_of({message_of([&] { at.propagate(x, Matrix::Identity(2, 2), next); })}, "input 0 is a category"));
+  CHECK_THAT(message_of([&] { at.propagate(x, Matrix::Identity(2, 2), next); }), mentions("input 0 is a category"));
 
   const FunctionDraw f = gp.sample_functions()[0];
   f.gradient(x, found);
@@ -46,12 +44,10 @@ TEST_CASE("an encoding keeps the covariance between correlated outputs") {
   const detail::Encoding encoding = detail::encoding_of(detail::Table(rows, {}), true, 1);
   ExactGP inner{RBF{}, ConstantMean{}, Gaussian{}, {.outputs = Outputs::correlated}};
   inner.fit(encoding(rows.x), rows.y, {.steps = 5});
-  detail::Encoded held(detail::Access::held(inner));
-  held.adopt(encoding, detail::Access::held(inner), {});
   const Matrix x = table({{4, 4}});
   Propagated found;
   Propagated expected;
-  Predictor(AnyModel(held)).propagate(x, Matrix::Zero(2, 2), found);
+  Predictor(behind_encoding(encoding, inner)).propagate(x, Matrix::Zero(2, 2), found);
   Predictor(inner).propagate(encoding(x), Matrix::Zero(2, 2), expected);
   CHECK(expected.covariance(0, 1) > 0.1 * expected.covariance(0, 0));
   CHECK(relative_gap(found.covariance, expected.covariance) < 1e-10);

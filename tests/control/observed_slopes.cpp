@@ -163,18 +163,18 @@ TEST_CASE("slopes that a model cannot take are refused, and change nothing") {
   const Sample s = smooth_sample(8, 2);
   const WithGradients y{s.y, slopes_of(s)};
   const auto refusal = [&](AnyModel gp, const WithGradients& targets) {
-    const std::string message = message_of([&] { gp.fit(s.x, targets); });
+    std::string message = message_of([&] { gp.fit(s.x, targets); });
     CHECK_FALSE(gp.is_ready());
-    return std::vector{message};
+    return message;
   };
   const ExactGP plain{RBF{}, ZeroMean{}, Gaussian{}};
-  CHECK(warns_of(refusal(plain, {s.y, s.y}), "give 8 x 2"));
-  CHECK(warns_of(refusal(plain, {s.y, affine(s.x, HUGE_VAL)}), "slopes has"));
-  CHECK(warns_of(refusal(plain, {s.x, beside(s.x, s.x)}), "Outputs::separate"));
-  CHECK(warns_of(refusal(ExactGP{RBF{} + Linear{}, ZeroMean{}, Gaussian{}}, y), "linear"));
-  CHECK(warns_of(refusal(ExactGP{RBF{}, ZeroMean{}, StudentT{}}, y), "Gaussian likelihood"));
-  CHECK(warns_of(refusal(NeighbourGP{RBF{}, ZeroMean{}, Gaussian{}}, y), "ExactGP"));
-  CHECK(warns_of(refusal(DeepGP{RBF{}, ZeroMean{}, Gaussian{}}, y), "ExactGP"));
+  CHECK_THAT(refusal(plain, {s.y, s.y}), mentions("give 8 x 2"));
+  CHECK_THAT(refusal(plain, {s.y, affine(s.x, HUGE_VAL)}), mentions("slopes has"));
+  CHECK_THAT(refusal(plain, {s.x, beside(s.x, s.x)}), mentions("Outputs::separate"));
+  CHECK_THAT(refusal(ExactGP{RBF{} + Linear{}, ZeroMean{}, Gaussian{}}, y), mentions("linear"));
+  CHECK_THAT(refusal(ExactGP{RBF{}, ZeroMean{}, StudentT{}}, y), mentions("Gaussian likelihood"));
+  CHECK_THAT(refusal(NeighbourGP{RBF{}, ZeroMean{}, Gaussian{}}, y), mentions("ExactGP"));
+  CHECK_THAT(refusal(DeepGP{RBF{}, ZeroMean{}, Gaussian{}}, y), mentions("ExactGP"));
 }
 
 }  // namespace gpstack::test::control

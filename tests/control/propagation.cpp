@@ -131,7 +131,7 @@ TEST_CASE("a covariance that is none is refused") {
   Propagated found;
   for (const Matrix& bad : {table({{1, 2}, {2, 1}}), table({{1, 0.5}, {0, 1}}), table({{-1, 0}, {0, 1}}), table({{1}}),
                             table({{1, 0}, {0, std::nan("")}})})
-    CHECK(warns_of({message_of([&] { at.propagate(s.x.row(0), bad, found); })}, "the covariance of x"));
+    CHECK_THAT(message_of([&] { at.propagate(s.x.row(0), bad, found); }), mentions("the covariance of x"));
 }
 
 }  // namespace gpstack::test::control

@@ -30,7 +30,7 @@ TEST_CASE("thinning many rows at once drops the best explained, one after anothe
   std::iota(kept.begin(), kept.end(), 0);
   std::erase_if(kept, [&](Index row) { return std::ranges::binary_search(dropped, row); });
   CHECK(gap(detail::rows_of(s.x, kept), gp.training_inputs()) == 0);
-  CHECK(warns_of({message_of([&] { gp.thin(-1); })}, "the budget is -1"));
+  CHECK_THAT(message_of([&] { gp.thin(-1); }), mentions("the budget is -1"));
   CHECK(gp.thin(0).size() == 9);
 }
 
@@ -77,7 +77,7 @@ TEST_CASE("every kind of exact model drops a copy first") {
   check(ExactGP{rbf, ConstantMean{}, Poisson{}}, affine(s.y, 0, 5));
   AnyModel series = SeriesGP{Matern32{}, ZeroMean{}, Gaussian{}};
   series.condition(s.x, s.y);
-  CHECK(warns_of({message_of([&] { series.thin(3); })}, "needs one that is exact"));
+  CHECK_THAT(message_of([&] { series.thin(3); }), mentions("needs one that is exact"));
 }
 
 }  // namespace gpstack::test::control

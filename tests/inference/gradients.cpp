@@ -1,47 +1,22 @@
 // Every gradient of both models against central differences, and float against double.
-#include <functional>
-
 #include "gpstack/gpstack.hpp"
+#include "support/gradient_checks.hpp"
 #include "support/numeric.hpp"
 
 namespace gpstack::test::gradients {
 using namespace numeric;
 
-using Moved = std::function<double(const std::string& name, const Matrix& value)>;
-
-/// Along one random direction for each parameter. It is relative to the value, so signs and zeros stay.
-void check_direction(const ObjectiveValue& at, const std::string& name, const Matrix& value, const Matrix& derivative,
-                     const Moved& moved, double step) {
-  INFO(name);
-  const Matrix direction = normals(value.rows(), value.cols(), 7).cwiseProduct(value);
-  const Matrix terms = direction.cwiseProduct(derivative);
-  const double difference = moved(name, value + step * direction) - moved(name, value - step * direction);
-  CHECK_THAT(terms.sum(), WithinAbs(difference / (2 * step), step * terms.norm() + 1e-4 * step * std::abs(at.value)));
-}
-
-/// Away from the start, where too much is zero or equal to show a mistake.
-template <IsModel M>
-void shake(M& model) {
-  const Vector start = model.coordinates();
-  model.set_coordinates(start + affine(normals(start.size(), 1, 3), 0.1));
-}
-
+/// Checks the derivatives by each parameter, and the gradient by the coordinates.
 template <IsModel M, class F>
 void check_gradient(const M& model, const F& objective, double step = 1e-5) {
   const ObjectiveValue at = objective(model);
-  const Moved moved = [&](const std::string& name, const Matrix& value) {
+  check_derivatives(model, at, [&](const M& m) { return objective(m).value; }, step);
+  const auto at_coordinates = [&](const Matrix& point) {
     M copy = model;
-    if (name.empty()) {
-      copy.set_coordinates(value);
-    } else {
-      copy.set(name, value);
-    }
+    copy.set_coordinates(point);
     return objective(copy).value;
   };
-  REQUIRE(!at.derivatives.empty());
-  for (const auto& [name, derivative] : at.derivatives)
-    check_direction(at, name, model.get(name), derivative, moved, step);
-  check_direction(at, "", model.coordinates(), at.gradient, moved, step);
+  check_direction(at_coordinates, model.coordinates(), at.value, at.gradient, step);
 }
 
 template <IsModel M, Targets Y>

@@ -8,7 +8,7 @@ namespace gpstack::test {
 namespace {
 
 /// Means and variances, from far narrower than any of the likelihoods to far wider.
-constexpr std::array<std::pair<double, double>, 6> tried_beliefs{
+constexpr std::array<std::pair<double, double>, 6> tried_marginals{
     {{0.45, 1e-4}, {0.3, 0.01}, {-1, 0.2}, {3.7, 0.01}, {2, 1}, {-0.5, 9}}};
 
 auto close_to(double expected, double tolerance) { return WithinAbs(expected, tolerance * (1 + std::abs(expected))); }
@@ -26,7 +26,7 @@ double central_slope(double& x, double step, const F& f) {
 
 /// Checks the adjoints of every mean and variance of the rig against differences of f.
 template <class F>
-void check_belief_slopes(Rig& rig, const Matrix& mean, const Matrix& variance, double weight, const F& f) {
+void check_marginal_slopes(Rig& rig, const Matrix& mean, const Matrix& variance, double weight, const F& f) {
   for (Index i = 0; i < rig.mean.size(); ++i) {
     CAPTURE(i);
     CHECK_THAT(mean(i) / weight, close_to(central_slope(rig.mean(i), 1e-4, f), 5e-5));
@@ -39,7 +39,7 @@ void set_three_components(Subject& subject) { subject.set_marginals(Vector{{-1, 
 
 TEST_CASE("every likelihood matches brute-force integration") {
   for (Subject& subject : likelihood_subjects()) {
-    for (const auto& marginal : tried_beliefs) {
+    for (const auto& marginal : tried_marginals) {
       subject.set_marginals(marginal.first, marginal.second);
       for (const double y : subject.targets) {
         CAPTURE(subject.name, marginal.first, marginal.second, y);
@@ -100,7 +100,7 @@ TEST_CASE("every likelihood splits its variance as the formulas do") {
       CHECK_THAT(got.epistemic, WithinRel(epistemic, tolerance));
       CHECK_THAT(got.aleatoric, WithinRel(expectation([](const auto& y) { return y.aleatoric; }), tolerance));
     };
-    for (const auto& [mean, variance] : tried_beliefs) {
+    for (const auto& [mean, variance] : tried_marginals) {
       subject.set_marginals(mean, variance);
       check();
     }
@@ -112,7 +112,7 @@ TEST_CASE("every likelihood splits its variance as the formulas do") {
 TEST_CASE("every likelihood's terms have the derivatives that differences give") {
   for (Subject& subject : likelihood_subjects()) {
     Rig& rig = subject.rig;
-    for (const auto& marginal : tried_beliefs) {
+    for (const auto& marginal : tried_marginals) {
       subject.set_marginals(marginal.first, marginal.second);
       for (const double y : subject.targets) {
         for (const Objective objective : {Objective::elbo, Objective::predictive}) {
@@ -120,7 +120,7 @@ TEST_CASE("every likelihood's terms have the derivatives that differences give")
           const auto value = [&] { return rig.term(objective, y).value; };
           const Rig::Term term = rig.term(objective, y, -2.5);
           CHECK(term.value == value());
-          check_belief_slopes(rig, term.mean, term.variance, -2.5, value);
+          check_marginal_slopes(rig, term.mean, term.variance, -2.5, value);
           for (const detail::Named& entry : rig.parameters()) {
             double& x = entry.parameter->mutable_value()(0);
             const double slope = central_slope(x, 1e-4 * x, value);
@@ -140,7 +140,7 @@ TEST_CASE("every likelihood's moments have the derivatives that differences give
     Matrix mean = Matrix::Ones(3, rig.mean.cols());
     Matrix variance = mean;
     rig.likelihood->moments_backward(rig.mixture(), 0, 0.7, -1.3, {mean.data(), variance.data()}, Rig::scratch());
-    check_belief_slopes(rig, mean.array() - 1, variance.array() - 1, 1, [&] {
+    check_marginal_slopes(rig, mean.array() - 1, variance.array() - 1, 1, [&] {
       const Moments<double> y = rig.moments();
       return 0.7 * y.mean - 1.3 * (y.epistemic + y.aleatoric);
     });
@@ -179,7 +179,7 @@ TEST_CASE("every mixture averages its components, and its quantile inverts its c
       CHECK_THAT(message_of([&] { rig.quantile(0.5); }), mentions("no distribution function"));
       continue;
     }
-    for (const auto& other : tried_beliefs) {
+    for (const auto& other : tried_marginals) {
       CAPTURE(other.first, other.second);
       subject.set_marginals(0.2, 0.1);
       double density = std::exp(rig.log_density(y));

@@ -1,6 +1,4 @@
 // One type for any model.
-#include <sstream>
-
 #include "gpstack/gpstack.hpp"
 #include "gpstack/runtime.hpp"
 #include "support/numeric.hpp"
@@ -26,7 +24,7 @@ TEST_CASE("an AnyModel is an independent copy that does what the typed model doe
   CHECK(any.likelihood() == "gaussian");
   CHECK(any.log_marginal_likelihood() == typed.log_marginal_likelihood());
   CHECK(gap(any.leave_one_out().variance, typed.leave_one_out().variance) == 0);
-  CHECK((std::ostringstream() << any).str() == (std::ostringstream() << typed).str());
+  CHECK(printed(any) == printed(typed));
 }
 
 TEST_CASE("a latent model from a recipe does what a LatentGP does") {

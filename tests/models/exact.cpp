@@ -1,6 +1,4 @@
 // The exact GP: closed forms, fits, rules on parameters, and its report.
-#include <sstream>
-
 #include "gpstack/gpstack.hpp"
 #include "support/numeric.hpp"
 
@@ -221,11 +219,6 @@ TEST_CASE("joint draws have the posterior's mean and covariance") {
 }
 
 TEST_CASE("a model prints its structure and its parameters, in the units of the data") {
-  const auto printed = [](const auto& thing) {
-    std::ostringstream out;
-    out << thing;
-    return out.str();
-  };
   Usual gp{{.lengthscale = bounded({0.8, 1.5}, 0.1, 9), .variance = fixed(1300.0)}, {}, {}};
   CHECK_THAT(printed(gp), mentions("(from the data)") && mentions("0.8 1.5  in [0.1, 9]") && mentions("1300  (fixed)"));
   const auto [x, f, y] = smooth_sample(20, 2);

@@ -1,26 +1,21 @@
 // The deep GP without inputs: its bound, what it learns, and what it remembers of its rows.
 #include <limits>
-#include <sstream>
 
 #include "gpstack/gpstack.hpp"
-#include "gpstack/io.hpp"
+#include "io/support.hpp"
+#include "support/gradient_checks.hpp"
 #include "support/latent_tasks.hpp"
 #include "support/numeric.hpp"
 
 namespace gpstack::test::latent {
 using namespace numeric;
+using files::loaded;
+using files::saved;
 
 using Plain = LatentGP<RBF, ConstantMean, Gaussian>;
 constexpr double missing = std::numeric_limits<double>::quiet_NaN();
 
 Plain blank(const LatentOptions& options = {.latent = 3, .inducing = 6}) { return Plain{{}, {}, {}, options}; }
-
-Plain through_a_file(const Plain& model, Plain receiver = Plain{}) {
-  std::stringstream file;
-  save(model, file);
-  load(receiver, file);
-  return receiver;
-}
 
 /// Fitted once, on two_cause_rows(150).
 const Plain& fitted() {
@@ -33,30 +28,17 @@ const Plain& fitted() {
 }
 
 TEST_CASE("the latent gradient holds at each depth, with missing values") {
-  constexpr double step = 1e-5;
   Matrix y = with_gaps(two_cause_rows(37).leftCols(3), 0.2);
   y.row(4).setConstant(missing);
   for (const Index depth : {1, 2, 3}) {
     LatentGP map{Matern52{}, LinearMean{}, Gaussian{}, {.latent = 2, .depth = depth, .inducing = 5}};
     map.fit(y, {.steps = 0});
-    map.set_coordinates(map.coordinates() + affine(normals(map.coordinates().size(), 1, 3), 0.1));
+    shake(map);
     const ObjectiveValue at = map.objective(y, {.draws = 2});
     REQUIRE(at.derivatives.contains("latent.mean"));
     REQUIRE(at.derivatives.contains("latent.variance"));
-    for (const auto& entry : at.derivatives) {
-      const std::string& name = entry.first;
-      CAPTURE(depth, name);
-      const Matrix value = map.get(name);
-      const Matrix direction = normals(value.rows(), value.cols(), 7).cwiseProduct(value);
-      const auto moved = [&](double by) {
-        auto copy = map;
-        copy.set(name, Matrix(value + by * direction));
-        return copy.elbo(y, {.draws = 2});
-      };
-      const Matrix terms = direction.cwiseProduct(entry.second);
-      CHECK_THAT(terms.sum(), WithinAbs((moved(step) - moved(-step)) / (2 * step),
-                                        step * terms.norm() + 1e-4 * step * std::abs(at.value)));
-    }
+    CAPTURE(depth);
+    check_derivatives(map, at, [&](const auto& m) { return m.elbo(y, {.draws = 2}); });
   }
 }
 
@@ -137,7 +119,7 @@ TEST_CASE("a loaded latent model knows its training rows") {
   map.fit(y, {.steps = 30});
   Plain other = blank();
   other.fit(two_cause_rows(30, 1), {.steps = 2});
-  for (Plain copy : {through_a_file(map), through_a_file(map, other)}) {
+  for (Plain copy : {loaded(Plain{}, saved(map)), loaded(other, saved(map))}) {
     CHECK(copy.elbo(y, {.draws = 2}) == map.elbo(y, {.draws = 2}));
     CHECK(gap(copy.objective(y, {.draws = 2}).gradient, map.objective(y, {.draws = 2}).gradient) == 0);
     CHECK_THAT(message_of([&] { copy.objective(two_cause_rows(30, 1)); }), mentions("not the rows"));
@@ -160,7 +142,7 @@ TEST_CASE("a stopped latent fit resumes from a file to the same bits") {
     stopping.progress = [](const Progress& now) { return now.step < 14; };
     Plain stopped = start;
     REQUIRE(stopped.fit(y, stopping).stop == Stop::callback);
-    Plain resumed = through_a_file(stopped, start);
+    Plain resumed = loaded(start, saved(stopped));
     resumed.fit(y, options);
     CHECK(gap(resumed.coordinates(), whole.coordinates()) == 0);
   }

@@ -5,6 +5,7 @@
 #include "gpstack/io.hpp"
 #include "support/counting_map.hpp"
 #include "support/far_inputs.hpp"
+#include "support/gradient_checks.hpp"
 #include "support/numeric.hpp"
 
 namespace gpstack::test::networks {
@@ -17,27 +18,12 @@ AnyKernel warp(const std::vector<Index>& widths, const Parameter& lengthscale = 
   return Warp{Network{.widths = widths}, AnyKernel(RBF{.lengthscale = lengthscale})};
 }
 
-/// Along one random direction for each parameter, away from the start.
 template <IsModel M, class F>
 void check_gradient(M model, const std::string& weights, const F& objective) {
-  constexpr double step = 1e-5;
-  model.set_coordinates(model.coordinates() + affine(normals(model.coordinates().size(), 1, 3), 0.1));
+  shake(model);
   const ObjectiveValue at = objective(model);
   REQUIRE(at.derivatives.at(weights).norm() > 0);
-  for (const auto& entry : at.derivatives) {
-    const std::string& name = entry.first;
-    CAPTURE(name);
-    const Matrix value = model.get(name);
-    const Matrix direction = normals(value.rows(), value.cols(), 7).cwiseProduct(value);
-    const auto moved = [&](double by) {
-      M copy = model;
-      copy.set(name, Matrix(value + by * direction));
-      return objective(copy).value;
-    };
-    const Matrix terms = direction.cwiseProduct(entry.second);
-    CHECK_THAT(terms.sum(), WithinAbs((moved(step) - moved(-step)) / (2 * step),
-                                      step * terms.norm() + 1e-4 * step * std::abs(at.value)));
-  }
+  check_derivatives(model, at, [&](const M& m) { return objective(m).value; });
 }
 
 TEST_CASE("the gradient of a network's weights holds in both models") {
