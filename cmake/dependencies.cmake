@@ -12,18 +12,23 @@ function(gpstack_download name needed url sha256)
   endif()
   message(STATUS "gpstack: ${name} is not installed, so using ${url}")
 
-  # FetchContent stops CMake when a download fails, so it is given an optional archive only once that has arrived.
+  # When a download fails, FetchContent retries for over a minute and then stops CMake. So it is given an archive that
+  # has already arrived, unless an enclosing project or the user may have told it where else to look.
   string(TOUPPER ${name} upper_name)
-  if(NOT needed AND NOT FETCHCONTENT_SOURCE_DIR_${upper_name})
+  if(PROJECT_IS_TOP_LEVEL AND NOT FETCHCONTENT_SOURCE_DIR_${upper_name} AND NOT FETCHCONTENT_FULLY_DISCONNECTED)
     cmake_path(GET url FILENAME file_name)
     set(archive "${PROJECT_BINARY_DIR}/downloads/${name}-${file_name}")
     if(NOT EXISTS "${archive}")
-      file(DOWNLOAD "${url}" "${archive}" TIMEOUT 30 STATUS ignored)
+      file(DOWNLOAD "${url}" "${archive}" TIMEOUT 60 STATUS status)
       file(TOUCH "${archive}")
     endif()
     file(SHA256 "${archive}" checksum)
     if(NOT checksum STREQUAL sha256)
       file(REMOVE "${archive}")
+      if(needed)
+        message(FATAL_ERROR "gpstack: ${name} was not found, and no whole copy could be downloaded. Install it. "
+          "The download's status was: ${status}")
+      endif()
       return()
     endif()
     set(url "${archive}")

@@ -112,7 +112,7 @@ Route inside_the_kernel(const Matrices& data) {
   return {"Network inside the kernel", [gp](const Matrix& x) { return gp.predict(x); }};
 }
 
-void print_scores(const Route& route, const Matrices& test, const Matrix& far) {
+void print_scores(const Route& route, const Matrices& test, const Matrix& distant) {
   const Prediction p = route.predict(test.x);
   const Eigen::ArrayXd squares = (p.mean - test.y).array().square();
   const Eigen::ArrayXd limits = 1.96 * 1.96 * p.variance;
@@ -120,7 +120,7 @@ void print_scores(const Route& route, const Matrices& test, const Matrix& far) {
   std::cout << route.name << ": rmse " << root(squares.mean()) << ", 95% coverage "
             << tools::rounded((squares < limits).cast<double>().mean(), 2) << "\n  deviations: aleatoric "
             << root(p.aleatoric.mean()) << ", epistemic " << root(p.epistemic.mean()) << ", epistemic far away "
-            << root(route.predict(far).epistemic.mean()) << '\n';
+            << root(route.predict(distant).epistemic.mean()) << '\n';
 }
 
 void draw_curve(Panel& panel, const Route& route, const Matrices& data, bool simulated) {
@@ -155,12 +155,12 @@ int main(int argc, char** argv) try {
   }
   const auto [train, test] = split(table.empty() ? wave(100) : read_matrices(table));
   const Trained network(train);
-  const Matrix far = test.x.rowwise() + 10 * Scales::of(train.x).spread.transpose();
+  const Matrix distant = test.x.rowwise() + 10 * Scales::of(train.x).spread.transpose();
 
   Figure figure({.columns = 3, .panel_width = 400, .panel_height = 340});
   std::size_t next = 0;
   for (const Route& route : {on_hidden_layer(network, train), on_residuals(network, train), inside_the_kernel(train)}) {
-    print_scores(route, test, far);
+    print_scores(route, test, distant);
     Panel& panel = figure.panel(next++).title(route.name);
     if (train.x.cols() == 1) {
       draw_curve(panel, route, train, table.empty());

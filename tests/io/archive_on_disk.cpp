@@ -69,9 +69,9 @@ TEST_CASE_METHOD(Folder, "a path that cannot hold an archive is named in the err
 TEST_CASE_METHOD(Folder, "running out of room leaves the old file whole") {
   rlimit usual{};
   REQUIRE(getrlimit(RLIMIT_FSIZE, &usual) == 0);
-  const rlimit small{.rlim_cur = 1000, .rlim_max = usual.rlim_max};
+  const rlimit tight{.rlim_cur = 1000, .rlim_max = usual.rlim_max};
   const auto handler = std::signal(SIGXFSZ, SIG_IGN);
-  setrlimit(RLIMIT_FSIZE, &small);
+  setrlimit(RLIMIT_FSIZE, &tight);
   const std::string message = message_of([&] { numbered(2).write(file); });
   setrlimit(RLIMIT_FSIZE, &usual);
   std::signal(SIGXFSZ, handler);

@@ -106,7 +106,7 @@ way_offline() {
     [[ -f offline-$download/include/gpstack/gpstack.hpp ]]
     for option in TESTS:Catch2 EXAMPLES:CLI11 FIT_CSV:CLI11; do
       if configure -DGPSTACK_DOWNLOAD=$download "-DGPSTACK_${option%:*}=ON"; then exit 1; fi
-      grep -E "${option#*:} (is not installed|was not found)" offline.txt
+      grep -F "${option#*:} was not found" offline.txt
     done
   done
 }
