@@ -53,6 +53,15 @@ TEST_CASE("paths that are spread about a jump reach draws and files, and leave t
   CHECK_THAT(squares / 2000, WithinRel(f.variance(0), 0.2));
 }
 
+TEST_CASE("far from a jump between two levels, the intervals keep to one of them") {
+  const Matrix x = Vector::LinSpaced(60, 0, 1);
+  Usual gp;
+  gp.fit(x, (x.array() > 0.4).cast<double>().matrix() + 0.03 * normals(60, 1, 2));
+  // The noise alone gives a width of 0.12, and the other level is 1 away.
+  const Interval range = gp.interval(column({0.1, 0.2, 0.6, 0.75, 0.9}));
+  CHECK((range.upper - range.lower).maxCoeff() < 0.4);
+}
+
 TEST_CASE("a shallow start's bound is the evidence of its kernel, in any units and for several targets") {
   auto [x, f, y] = smooth_sample(30, 2, 0.02);
   x = affine(x, 50, 1000);
