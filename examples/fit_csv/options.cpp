@@ -141,7 +141,8 @@ void declare(Flags flags, Options& o) {
   flags.columns("--target", o.columns.targets, "What to predict (default: the last column)");
   flags.columns("--inputs", o.columns.inputs, "What to predict it from (default: the others)");
   flags.columns("--categorical", o.columns.categorical, "Columns whose numbers are categories");
-  flags.string("--time", "COLUMN", o.time, "The input that is time, or none (default: the first of dates)");
+  flags.string("--time", "COLUMN", o.time,
+               "The input that is time, or none (default: dates, or numbers in even steps)");
 
   flags.heading("Model");
   flags.word("--model", o.recipe.model, {"auto", "exact", "deep", "neighbours", "series"},

@@ -1,4 +1,4 @@
-// What the command line asks for. docs/fit_csv.md describes each flag.
+// What the command line asks for. `--help` describes each flag.
 #pragma once
 
 #include <cstddef>

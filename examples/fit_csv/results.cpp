@@ -117,6 +117,14 @@ void report_scores(const TableModel& model, const Rows& known, const Rows& rows,
   if (scores.rmse > baseline.scores.rmse && rows.size() >= 20) {
     console.note(text("the baseline (", baseline.name, ") has a lower rmse than the model on these rows"));
   }
+  // Chance explains a shortfall of up to three standard errors of a share.
+  const double chance = 3 * std::sqrt(level * (1 - level) / static_cast<double>(rows.size()));
+  if (scores.coverage < level - std::max(chance, 0.1)) {
+    console.warn("low_coverage",
+                 text("the ", percent(level), " intervals hold only ", rounded(100 * scores.coverage, 2),
+                      "% of these rows, so the error bars are too narrow; check that the rows are like "
+                      "the fitted ones, or try another model"));
+  }
 }
 
 std::vector<std::size_t> report_inputs(const TableModel& model, const Rows& rows, Console& console) {

@@ -11,6 +11,7 @@ run 0 months.csv --model auto --horizon 1y --json --plot months.svg --save month
 has out '"time_input": "month", "horizon": 12'
 has out '"holdout": "end", "scored_on": "held out", "test_rows": 7'
 has out '"final_rows": 72'
+lacks out low_coverage
 between "$(member rmse)" 0 0.6
 # A year earlier, the series was lower by 1.2.
 has out '"name": "seasonal naive", "season": 12'
@@ -23,6 +24,12 @@ has months.svg forecast
 has months.svg 'Part: season of 36'
 run 0 --load months.npz --horizon 12
 same out months.forecast.csv
+
+# The level jumps by a hundred deviations of the noise just where the held-out rows begin.
+table t,y 100 'print i, (i >= 90) * 100 + e' >jump.csv
+run 0 jump.csv --model series --json
+has out '"low_coverage"'
+has err 'intervals hold only 0% of these rows'
 
 # On the line y = t, the naive forecast of the last 4 of 40 rows errs by 1, 2, 3 and 4.
 table t,y 40 'print i, i' >line.csv
