@@ -218,6 +218,7 @@ TEST_CASE("a row cannot be removed by its number once copies have been left out"
   AutoGP gp{{.effort = 0.01}};
   gp.fit(s.x.replicate(2, 1), s.y.replicate(2, 1));
   CHECK_THAT(message_of([&] { gp.remove(3); }), mentions("left out 10"));
+  CHECK_THAT(message_of([&] { gp.thin(5); }), mentions("left out 10"));
 }
 
 }  // namespace gpstack::test::automatic_verbs

@@ -66,7 +66,7 @@ class AnyModel : public Model<detail::AnyLikelihood> {
     change_rows("add", [&](detail::Regression& held) { held.add(own_rows("add", x, y)); });
   }
   void remove(Index row) {
-    if (const auto* const encoded = std::get_if<detail::Encoded>(&held_)) encoded->check_numbering();
+    check_numbering("remove");
     change_rows("remove", [&](detail::Regression& held) { held.remove(row); });
   }
 
@@ -101,6 +101,7 @@ class AnyModel : public Model<detail::AnyLikelihood> {
   }
   std::vector<Index> thin(Index budget) {
     if (kind() != "exact") refuse("thin", "exact");
+    check_numbering("thin");
     std::vector<Index> dropped;
     change_rows("thin", [&](detail::Regression& held) { dropped = held.thin(budget); });
     return dropped;
@@ -128,6 +129,9 @@ class AnyModel : public Model<detail::AnyLikelihood> {
   }
   [[noreturn]] void refuse(std::string_view verb, std::string_view wanted) const {
     detail::fail(verb, " is not a verb of this model, which is ", kind(), "; it needs one that is ", wanted);
+  }
+  void check_numbering(std::string_view verb) const {
+    if (const auto* const encoded = std::get_if<detail::Encoded>(&held_)) encoded->check_numbering(verb);
   }
   template <class Held>
   Held& as(std::string_view verb, std::string_view wanted) {

@@ -5,11 +5,11 @@
 #include <cmath>
 #include <concepts>
 #include <cstdint>
-#include <numeric>
 #include <string_view>
 #include <vector>
 
 #include "gpstack/core/errors.hpp"
+#include "gpstack/core/order.hpp"
 #include "gpstack/core/random.hpp"
 #include "gpstack/core/types.hpp"
 
@@ -83,23 +83,16 @@ inline bool varies(View<const double> column) {
   return std::any_of(first, end, [&](double y) { return !std::isnan(y) && y != *first; });
 }
 
-/// 0, 1, ..., count − 1.
-inline std::vector<Index> row_numbers(Index count) {
-  std::vector<Index> numbers(to_size(count));
-  std::iota(numbers.begin(), numbers.end(), Index{0});
-  return numbers;
-}
-
 /// The first `most` rows of the key's random order, or all if there are fewer.
 inline std::vector<Index> permuted_rows(Index rows, Index most, std::uint64_t key = 0) {
-  std::vector<Index> chosen = row_numbers(std::min(rows, most));
+  std::vector<Index> chosen = first_indices(std::min(rows, most));
   permute(chosen, rows, key);
   return chosen;
 }
 
 /// All rows in their own order, or `most` at random if there are more.
 inline std::vector<Index> random_rows(Index rows, Index most) {
-  return rows <= most ? row_numbers(rows) : permuted_rows(rows, most);
+  return rows <= most ? first_indices(rows) : permuted_rows(rows, most);
 }
 
 struct Data;
@@ -170,7 +163,7 @@ struct Data {
 
   /// The numbers of the rows at which one target column was measured.
   std::vector<Index> observed_rows(Index column) const {
-    std::vector<Index> chosen = row_numbers(rows());
+    std::vector<Index> chosen = first_indices(rows());
     std::erase_if(chosen, [&](Index row) { return std::isnan(y(row, column)); });
     return chosen;
   }

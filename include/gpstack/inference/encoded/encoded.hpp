@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <string_view>
 #include <utility>
 #include <variant>
 
@@ -51,10 +52,10 @@ class Encoded final : public Inference {
   Chooser chooser() const { return chooser_; }
 
   /// Throws unless the inner model's rows have the numbers that the user knows them by.
-  void check_numbering() const {
+  void check_numbering(std::string_view verb) const {
     if (choice_->rows_left_out == 0) return;
-    fail("remove: the choice left out ", choice_->rows_left_out,
-         " of the rows, so the others have changed their numbers; call fit without the row");
+    fail(verb, ": the choice left out ", choice_->rows_left_out,
+         " of the rows, so the others have changed their numbers; call fit on the rows that you want");
   }
 
   /// The inner model must have been fitted to features of this encoding.

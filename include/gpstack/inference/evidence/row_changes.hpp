@@ -14,7 +14,7 @@ namespace gpstack::detail {
 
 /// The rows of the model that a group holds. A separate output has those at which it was measured.
 inline std::vector<Index> rows_of_group(const RegressionSpec& spec, const Data& all, Index group) {
-  return spec.options.outputs == Outputs::separate ? all.observed_rows(group) : row_numbers(all.rows());
+  return spec.options.outputs == Outputs::separate ? all.observed_rows(group) : first_indices(all.rows());
 }
 
 /// Moves the mode and every draw to other rows, at their own parameters. `shortcut` may spare a factorisation.
@@ -98,7 +98,7 @@ template <class U>
 BasicRegression<U> BasicRegression<U>::without(const std::vector<Index>& dropped) const {
   const std::shared_ptr<const Data> all = data("remove");
   const auto is_dropped = [&](Index row) { return std::binary_search(dropped.begin(), dropped.end(), row); };
-  std::vector<Index> kept = row_numbers(all->rows());
+  std::vector<Index> kept = first_indices(all->rows());
   std::erase_if(kept, is_dropped);
   const auto rows = std::make_shared<Data>(all->subset(kept));
   // Once the last slope has gone, the factor can be updated again.
@@ -133,7 +133,7 @@ std::vector<Index> BasicRegression<U>::thin(Index budget) {
   if (!spec_->solver->is_dense())
     fail("thin: ", spec_->solver->title(), " needs no budget of rows; use remove, or an ExactGP");
   if (budget < 0) fail("thin: the budget is ", budget, "; give 0 or more rows");
-  std::vector<Index> numbers = row_numbers(rows());
+  std::vector<Index> numbers = first_indices(rows());
   std::vector<Index> dropped;
   BasicRegression next = *this;
   while (next.rows() > budget) {

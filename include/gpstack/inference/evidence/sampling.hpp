@@ -129,7 +129,7 @@ inline std::vector<std::shared_ptr<const RegressionPosterior>> sample_parameters
   if (chain.acceptance < 0.3 || chain.split_r > 1.5) {
     warn(report, Warning::unmixed_chain, "the draws of the parameters have not mixed (acceptance ",
          rounded(chain.acceptance, 2), ", split R-hat ", rounded(chain.split_r, 3),
-         "), so the error bars may change with the seed; take more samples, or fix or put priors on what you know");
+         "), so the error bars may change with the seed; try another seed, take more samples, or fix what you know");
   }
   std::vector<std::shared_ptr<const RegressionPosterior>> models;
   models.reserve(chain.draws.size());

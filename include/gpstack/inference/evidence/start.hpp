@@ -61,7 +61,7 @@ inline Vector start_despite_strays(const std::shared_ptr<const Problem>& problem
   const Scales targets = problem->spec.head.target_scales.get();
   const std::vector<Index> strays = lone_strays(data, problem->spec.head.input_scales.get());
   if (strays.empty() || !space.noise) return start_for_regression(problem, space, fit_steps);
-  std::vector<Index> others = row_numbers(data.rows());
+  std::vector<Index> others = first_indices(data.rows());
   std::erase_if(others, [&](Index row) { return std::ranges::binary_search(strays, row); });
   Vector start = start_for_regression(on_subset(*problem, others), space, fit_steps);
   const Matrix misses = standardised(rows_of(data.y, strays), targets);

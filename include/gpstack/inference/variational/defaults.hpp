@@ -1,5 +1,5 @@
 // The sizes, starting values and step sizes of a deep fit, where the user has set none. They depend on the size of the
-// data and of the model, and never on the clock. docs/accuracy.md says what each is worth.
+// data and of the model, and never on the clock. docs/deep.md lists those that a user can set.
 #pragma once
 
 #include <algorithm>

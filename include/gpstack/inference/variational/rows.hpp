@@ -16,7 +16,7 @@ struct IndexedRows {
   std::vector<Index> ids{};
 
   static IndexedRows all_of(Data data) {
-    std::vector<Index> ids = row_numbers(data.rows());
+    std::vector<Index> ids = first_indices(data.rows());
     return {std::move(data), std::move(ids)};
   }
   static IndexedRows some_of(const Data& data, const std::vector<Index>& ids) { return {data.subset(ids), ids}; }

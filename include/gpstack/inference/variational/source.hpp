@@ -54,7 +54,7 @@ class StreamedRows : public TrainingRows {
       read({first, sampled / runs}, sample, run * (sampled / runs), sampled);
       sampled_targets_.emplace_back(first, piece_.y);
     }
-    const std::vector<Index> order = sampled < rows ? permuted_rows(sampled, sampled) : row_numbers(sampled);
+    const std::vector<Index> order = sampled < rows ? permuted_rows(sampled, sampled) : first_indices(sampled);
     summary_ = Summary::of(IndexedRows::some_of(sample.data, order).data);
     for (Index& id : summary_.sample.ids) id = sample.ids[to_size(order[to_size(id)])];
     summary_.rows = rows;
