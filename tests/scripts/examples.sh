@@ -27,6 +27,26 @@ after() {
 }
 drew() { grep -qF -- "$1" "$name.svg" || fail "the plot lacks: $1"; }
 
+# The noise has a deviation of 8.
+run first_forecast
+after 'noise deviation' 6.5 10.5
+drew 'The last eight weeks'
+
+# The noise alone gives an rmse of about 22.
+run any_table
+after rmse 20 50
+after coverage 0.88 0.99
+
+# The function's own deviation is about 0.4.
+run few_runs
+after rmse 0 0.06
+after coverage 0.9 1
+
+# The covariance is exp(-1/2) = 0.607, and its estimate has a standard error of 0.018.
+run kernel_gallery
+after 'one lengthscale apart:' 0.53 0.68
+drew Coregion
+
 run compose_kernels
 after period 0.99 1.01
 drew 'the season'
@@ -68,6 +88,7 @@ run pendulum
 after 'second half, mrad:' 0 25
 after 'steps ahead:' 0.9 1
 grep -q '99th percentile [0-9]' out || fail "no latency"
+drew 'The tracking error'
 
 run emulator
 after 'largest error' 0 0.02
