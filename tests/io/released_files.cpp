@@ -1,5 +1,8 @@
-// Every release must open the files in version_1, whole, and predict what they did. Each holds, as metadata, the
-// predictions of the model that was saved. Never replace a file that has been released.
+// Every release must open the stored files, whole, and predict what they did. Each holds, as metadata, the predictions
+// of the model that was saved. Never replace a file that has been released.
+//
+// version_1 has a plain file of each model. version_1_full has each model again, with the arrays that the format makes
+// optional: several outputs, draws, slopes, warps, single precision and a stopped fit.
 //
 // With GPSTACK_WRITE_FILES set, the test first writes those that are missing, from simulated data.
 #include <cstdlib>
@@ -11,8 +14,8 @@
 
 namespace gpstack::test::files {
 
-std::filesystem::path released(const std::string& name) {
-  return std::filesystem::path(__FILE__).parent_path() / "version_1" / (name + ".npz");
+std::filesystem::path released(const std::string& name, const std::string& folder = "version_1") {
+  return std::filesystem::path(__FILE__).parent_path() / folder / (name + ".npz");
 }
 
 /// Exact in binary, so that the checkpoint knows its data on every machine.
@@ -74,37 +77,77 @@ void for_each_released(const Use& use) {
       [&](auto& latent) { latent.fit(simulate(12, 2, 3).y, {.steps = 30, .batch = 12}); });
 }
 
+/// Calls use(name, the model before its fit, the fit). These are all of type `AnyModel`.
+template <class Use>
+void for_each_in_full(const Use& use) {
+  const Sample data = simulate(24, 2, 2, 5);
+  const Matrix y = data.y.col(0);
+  Matrix gappy = data.y;
+  for (Index i = 0; i < 24; i += 5) gappy(i, i % 2) = NAN;
+  const auto fits = [&](const std::string& name, AnyModel model, const auto& targets, const FitOptions& options) {
+    use(name, std::move(model), [&](AnyModel& gp) { gp.fit(data.x, targets, options); });
+  };
+  fits("exact_draws", make_model({.kernel = "matern52"}), Observed{y, Vector::Constant(24, 1e-3)}, {.samples = 3});
+  fits("exact_correlated", make_model({.exact = {Outputs::correlated}}), gappy, {.steps = 5});
+  fits("exact_slopes", make_model({}), WithGradients{y, Matrix(data.x.array().cos())}, {.steps = 5});
+  fits("exact_ep", make_model({.likelihood = "bernoulli", .exact = {.approximation = Approximation::ep}}),
+       Matrix((y.array() > 3.5).cast<double>()), {.steps = 5});
+  fits("exact_student_t", make_model({.likelihood = "student_t"}), y, {.steps = 5});
+  fits("series_separate",
+       make_model({.model = "series", .kernel = "matern32 + oscillator", .series = {Outputs::separate}}), gappy,
+       {.steps = 5});
+  fits("neighbours_warped",
+       make_model({.model = "neighbours", .likelihood = "warped_gaussian", .neighbours = {.neighbours = 5}}),
+       Matrix(y.array().exp()), {.steps = 5});
+  const DeepOptions layers{.inducing = 4, .skip = Skip::learned, .missing_targets = true};
+  fits("deep_stopped", make_model({.model = "deep", .likelihood = "heteroscedastic", .layers = layers}), gappy,
+       until(15, checkpoint_options));
+  fits("deep_float", make_model<float>({.model = "deep", .likelihood = "poisson", .layers = layers}), data.labels(5),
+       {.steps = 20});
+  use("latent_deep", make_model({.model = "latent", .latent = {.depth = 2, .inducing = 4}}),
+      [&](AnyModel& latent) { latent.fit(gappy, {.steps = 20}); });
+  fits("automatic_classes", AutoGP{{.task = Task::classification, .effort = 0.01}}, data.labels(3), {});
+}
+
+/// Loads the file into `model`. `tolerance` allows for the rounding of another processor.
 template <IsModel M, class Fit>
-void write_released(const std::string& name, M model, const Fit& fit) {
-  fit(model);
-  const Matrix predictions = outlook(model);
-  std::string numbers;
-  for (Index i = 0; i < predictions.size(); ++i) numbers += detail::text(predictions(i), ' ');
-  save(model, released(name), {{"predictions", numbers}});
+void check_released(const std::filesystem::path& path, M model, const Fit& fit, double tolerance = 1e-8) {
+  CAPTURE(path);
+  if (std::getenv("GPSTACK_WRITE_FILES") != nullptr && !exists(path)) {
+    M fitted = model;
+    fit(fitted);
+    const Matrix predictions = outlook(fitted);
+    std::string numbers;
+    for (Index i = 0; i < predictions.size(); ++i) numbers += detail::text(predictions(i), ' ');
+    save(fitted, path, {{"predictions", numbers}});
+  }
+  load(model, path);
+  const FileInfo info = describe_file(path);
+  CHECK(info.version == 1);
+  const Matrix now = outlook(model);
+  std::istringstream numbers(info.metadata.at("predictions"));
+  numbers.imbue(std::locale::classic());
+  Matrix then = Matrix::Zero(now.rows(), now.cols());
+  for (Index i = 0; i < then.size(); ++i) REQUIRE(static_cast<bool>(numbers >> then(i)));
+  CHECK(largest_gap(now, then) < tolerance);
+  CHECK(largest_gap(outlook(load_model(path)), then) < tolerance);
+
+  // Nothing is lost on the way: values, rules, data and the checkpoint are all saved again.
+  const Archive old_file = Archive::read(path);
+  const Archive new_file = detail::archive_of(model, info.metadata);
+  for (const std::string& array : old_file.names()) {
+    CAPTURE(array);
+    if (array == "format_version" || message_of([&] { old_file.string(array); }).empty()) continue;
+    // Targets that were not measured are NaN, so the arrays are compared by their bits.
+    CHECK(detail::fingerprint(new_file.matrix(array)) == detail::fingerprint(old_file.matrix(array)));
+  }
 }
 
 TEST_CASE("the files of version 1 open, and predict what they did") {
-  for_each_released([](const std::string& name, auto model, const auto& fit) {
-    CAPTURE(name);
-    if (std::getenv("GPSTACK_WRITE_FILES") != nullptr && !exists(released(name))) write_released(name, model, fit);
-    load(model, released(name));
-    const FileInfo info = describe_file(released(name));
-    CHECK(info.version == 1);
-    const Matrix now = outlook(model);
-    std::istringstream numbers(info.metadata.at("predictions"));
-    numbers.imbue(std::locale::classic());
-    Matrix then = Matrix::Zero(now.rows(), now.cols());
-    for (Index i = 0; i < then.size(); ++i) REQUIRE(static_cast<bool>(numbers >> then(i)));
-    CHECK(largest_gap(now, then) < 1e-8);
-
-    // Nothing is lost on the way: values, rules, data and the checkpoint are all saved again.
-    const Archive old_file = Archive::read(released(name));
-    const Archive new_file = detail::archive_of(model, info.metadata);
-    for (const std::string& array : old_file.names()) {
-      CAPTURE(array);
-      if (array == "format_version" || message_of([&] { old_file.string(array); }).empty()) continue;
-      CHECK(same_bits(new_file.matrix(array), old_file.matrix(array)));
-    }
+  for_each_released(
+      [](const std::string& name, const auto& model, const auto& fit) { check_released(released(name), model, fit); });
+  for_each_in_full([](const std::string& name, const AnyModel& model, const auto& fit) {
+    check_released(released(name, "version_1_full"), model, fit, name.ends_with("float") ? 1e-3 : 1e-8);
   });
 }
 
