@@ -1,21 +1,23 @@
 // Any bytes are either refused with a FileError, or give a model that predicts, fits and saves without a fault.
 //
 // Checksums stop nearly all damage to a file's bytes. So an input that is no zip file is read as a list of edits to a
-// valid archive, whose checksums are then right. tests/io/version_1 is a corpus of the other kind.
+// valid archive, whose checksums are then right. The stored files in tests/io are a corpus of the other kind, and
+// also the archives that are edited.
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
-#include <functional>
+#include <filesystem>
 #include <limits>
+#include <optional>
 #include <sstream>
 #include <string>
 #include <vector>
 
 #include "gpstack/gpstack.hpp"
 #include "gpstack/io.hpp"
-#include "gpstack/models/latent_gp.hpp"
 #include "gpstack/runtime.hpp"
 
 namespace {
@@ -89,8 +91,12 @@ void edit(Archive& archive, Input& input) {
     }
     case 2:
       return archive.put(name, static_cast<std::int64_t>(input.take(input.below(2) == 0 ? 1 : 8)));
-    case 3:
-      return archive.put(name, std::array{"none", "learned", "float", "rbf", "latent"}[input.take() % 5]);
+    case 3: {
+      constexpr std::array words{"none",     "learned",    "float",   "rbf",      "periodic", "latent", "series",
+                                 "exact",    "neighbours", "deep",    "separate", "ep",       "0",      "99999999",
+                                 "gaussian", "correlated", "softmax", "poisson",  "linear"};
+      return archive.put(name, words[input.take() % words.size()]);
+    }
     case 4:
       return archive.put(name, archive.matrix(names[detail::to_size(input.below(std::ssize(names)))]));
     case 5:  // an array, or all whose names start alike
@@ -109,62 +115,63 @@ void edit(Archive& archive, Input& input) {
   }
 }
 
-struct Subject {
-  Archive valid{};
-  std::function<void(const Archive&)> attempt{};
-};
-
-/// `fit` takes the model and options. The valid file is of a stopped fit, which the loaded model resumes.
-template <IsModel M, class Fit>
-Subject subject(const M& blank, const Fit& fit) {
-  const auto options = [](int steps) {
-    return FitOptions{
-        .steps = 6, .batch = 4, .restarts = 1, .progress = [steps](const Progress&) mutable { return --steps > 0; }};
-  };
-  M fitted = blank;
-  fit(fitted, options(4));
-  return {detail::archive_of(fitted, {{"note", "text"}}), [=](const Archive& archive) {
-            M model = blank;
-            try {
-              detail::load_archive(model, archive);
-            } catch (const FileError&) {
-              if (model.is_ready()) std::abort();
-              return;
-            }
-            detail::describe_archive(detail::archive_of(model, {}), {});
-            try {
-              model.predict(Matrix::Zero(2, model.inputs()));
-              model.sample_f(Matrix::Ones(2, model.inputs()), {.count = 1});
-              fit(model, options(3));
-            } catch (const Error&) {  // absurd values may overflow, or not suit the data
-              if (!model.is_ready()) std::abort();
-            }
-          }};
+/// Stops a fit of six steps after so many.
+FitOptions stopped_after(int steps) {
+  return {.steps = 6, .batch = 4, .restarts = 1, .progress = [steps](const Progress&) mutable { return --steps > 0; }};
 }
 
-std::vector<Subject> make_subjects() {
+/// It has two inputs, and labels 0 and 1 suit every likelihood.
+void fit_briefly(AnyModel& model, Index targets, int steps) {
   const Matrix x{{0, 0}, {1, 1}, {2, 2}, {3, 0}, {4, 1}, {5, 2}};
-  const Matrix y{{0, 1, 2}, {1, 3, 1}, {1, 2, 0}, {0, 0, 4}, {1, 5, 3}, {0, 1, 1}};
-  const auto on_targets = [x](const Matrix& targets) {
-    return [x, targets](auto& model, const FitOptions& options) { model.fit(x, targets, options); };
+  const Matrix y = reshaped(Matrix{{0, 1}, {1, 1}, {1, 0}, {0, 0}, {1, 0}, {0, 1}}, 6, targets);
+  model.kind() == "latent" ? model.fit(y, stopped_after(steps)) : model.fit(x, y, stopped_after(steps));
+}
+
+/// The stored files, and stopped fits with every kind of kernel, which `fit_briefly` resumes.
+std::vector<Archive> valid_archives() {
+  std::vector<std::filesystem::path> paths;
+  const auto tests = std::filesystem::path(__FILE__).parent_path().parent_path();
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(tests / "io")) {
+    if (entry.path().extension() == ".npz") paths.push_back(entry.path());
+  }
+  std::ranges::sort(paths);
+  std::vector<Archive> archives;
+  for (const auto& path : paths) archives.push_back(Archive::read(path));  // NOLINT(performance-*)
+
+  const std::string wide =
+      "on([0], periodic * rational_quadratic) * on([1], coregion(rank=1)) + linear + polynomial(degree=2) + white + "
+      "spectral_mixture(components=2) + arc_cosine(order=1) + warp(network(widths=[2]), matern32)";
+  for (const char* const kind : {"exact", "deep", "latent"}) {
+    const bool has_inputs = kind != std::string_view("latent");
+    AnyModel model =
+        make_model({.model = kind, .kernel = has_inputs ? wide : "rbf", .mean = "linear", .layers = {.inducing = 3}});
+    fit_briefly(model, 2, 4);
+    archives.push_back(detail::archive_of(model, {{"note", "text"}}));
+  }
+  return archives;
+}
+
+/// Absurd values may overflow, and a model may lack a verb, so any of these may be refused.
+void use(AnyModel& model) {
+  const auto attempt = [&](const auto& verb) {
+    try {
+      verb();
+    } catch (const Error&) {
+      if (!model.is_ready()) std::abort();
+    }
   };
-  const AnyKernel wide = parse_kernel(
-      "on([0], periodic * rational_quadratic) * on([1], coregion(rank=1)) + linear + polynomial(degree=2) + "
-      "spectral_mixture(components=2) + arc_cosine(order=1) + warp(network(widths=[2]), matern32) + white");
-  return {
-      subject(ExactGP{wide, LinearMean{}, Gaussian{}},
-              [=](auto& gp, const FitOptions& options) {
-                if (gp.is_ready()) gp.add(x.topRows(1), y.topLeftCorner(1, 2));
-                gp.fit(x, y.leftCols(2), options);
-                gp.remove(0);
-              }),
-      subject(ExactGP{RBF{}, ConstantMean{}, Bernoulli{}}, on_targets(y.col(0))),
-      subject(DeepGP{wide, LinearMean{}, Gaussian{}, {.inducing = 3}}, on_targets(y.leftCols(2))),
-      subject(DeepGP{RBF{}, ConstantMean{}, Softmax{}, {.inducing = 2, .skip = Skip::learned}}, on_targets(x.col(1))),
-      subject(DeepGP<RBF, ConstantMean, Heteroscedastic, float>{{}, {}, {}, {.depth = 1, .inducing = 2}},
-              on_targets(y.col(1))),
-      subject(LatentGP{RBF{}, ConstantMean{}, Gaussian{}, {.inducing = 3}},
-              [y](auto& latent, const FitOptions& options) { latent.fit(y, options); })};
+  detail::describe_archive(detail::archive_of(model, {}), {});
+  const Matrix x = Matrix::Identity(2, model.inputs());
+  attempt([&] { model.predict(x); });
+  attempt([&] { model.predict(Matrix::Constant(1, model.inputs(), NAN)); });
+  attempt([&] { model.sample_f(x, {.count = 1}); });
+  attempt([&] {
+    Slopes slopes;
+    Predictor(model).gradient(x.row(0), slopes);
+  });
+  attempt([&] { model.add(x, Matrix::Ones(2, model.targets())); });
+  attempt([&] { model.remove(0); });
+  attempt([&] { fit_briefly(model, model.targets(), 3); });
 }
 
 }  // namespace
@@ -172,20 +179,19 @@ std::vector<Subject> make_subjects() {
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   set_memory_limit(64U << 20U);
-  static const std::vector<Subject> subjects = make_subjects();
+  static const std::vector<Archive> valid = valid_archives();
   Input input{{reinterpret_cast<const char*>(data), size}};
   const bool is_file = input.rest.starts_with("PK");
-  const Subject& chosen = subjects[is_file ? size % subjects.size() : input.take() % subjects.size()];
-  Archive archive;
+  std::optional<AnyModel> model;
   try {
-    archive = is_file ? from_bytes(std::string(input.rest)) : chosen.valid;
+    Archive archive = is_file ? from_bytes(std::string(input.rest)) : valid[input.take() % valid.size()];
     for (int edits = 0; !is_file && edits < 16 && !input.rest.empty() && !archive.names().empty(); ++edits) {
       edit(archive, input);
     }
-    detail::describe_archive(archive, {});
+    model = detail::model_in(archive);
   } catch (const FileError&) {
     return 0;
   }
-  chosen.attempt(archive);
+  use(*model);
   return 0;
 }
