@@ -40,7 +40,7 @@ Index holdout_size(const Options& options, Index rows) {
 Holdout hold_out(const TableModel& model, const Rows& rows, const Options& options) {
   const Index count = holdout_size(options, rows.size());
   Holdout held;
-  if (model.time && (model.is_automatic() || model.recipe.is_series())) {
+  if (model.time && (model.is_automatic() || model.recipe.is_series() || options.horizon)) {
     held.marks = latest_rows(by_input(model.encoding, rows.x).col(model.time->input), count);
     held.is_from_end = held.marks.any();
   }

@@ -223,7 +223,7 @@ void infer_model(const CLI::App& app, Options& o) {
     if (app.count(name) > 0) return;
   }
   // Programs load the file of a bare --save into a model with the usual parts.
-  o.saving_rules_out_auto = !o.save.empty() && app.count("--effort") == 0;
+  o.saving_rules_out_auto = !o.save.empty() && app.count("--effort") == 0 && !o.horizon;
   if (!o.saving_rules_out_auto) o.recipe.model = "auto";
 }
 

@@ -1,7 +1,9 @@
 #include "support/files.hpp"
 
 #include <cerrno>
+#include <cstdio>
 #include <fstream>
+#include <memory>
 #include <system_error>
 
 #include "gpstack/tools.hpp"
@@ -18,14 +20,16 @@ std::error_code last_system_error() { return {errno == 0 ? EIO : errno, std::gen
 
 std::string read_file(const std::filesystem::path& path) {
   errno = 0;
-  std::ifstream file(path, std::ios::binary);
+  // A stream of libc++ takes an error for the end of the file, and C's does not.
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.string().c_str(), "rb"), std::fclose);
   std::string bytes;
   std::string block(std::size_t{1} << 16U, '\0');
-  while (file) {
-    file.read(block.data(), std::ssize(block));
-    bytes.append(block, 0, static_cast<std::size_t>(file.gcount()));
+  while (file && std::feof(file.get()) == 0 && std::ferror(file.get()) == 0) {
+    bytes.append(block, 0, std::fread(block.data(), 1, block.size(), file.get()));
   }
-  if (file.bad() || !file.eof()) fail<FileError>("cannot read ", path.string(), ": ", last_system_error().message());
+  if (!file || std::ferror(file.get()) != 0) {
+    fail<FileError>("cannot read ", path.string(), ": ", last_system_error().message());
+  }
   return bytes;
 }
 

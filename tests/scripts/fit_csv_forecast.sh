@@ -43,8 +43,13 @@ has line.svg 'Part: matern12'
 { head -n 1 line.csv && tail -n +2 line.csv | sort; } >shuffled.csv
 run 0 shuffled.csv --model series --json
 near "$(inside baseline rmse)" 2.738613 1e-6
-# Other models hold out at random, and so does a table whose grid is no time until it is called one.
+# A forecast is tested on the end under any model, and saving it does not change the model.
 run 0 line.csv --model exact --horizon 1 --json
+has out '"holdout": "end"'
+run 0 line.csv --horizon 1 --save line.npz --json
+has out '"automatic": true'
+# Otherwise those models hold out at random, and so does a table whose grid is no time until it is called one.
+run 0 line.csv --model exact --json
 has out '"holdout": "random"'
 table x,y 12 'print i, i' >grid.csv
 run 0 grid.csv "${quick[@]}" --json
