@@ -115,4 +115,16 @@ TEST_CASE("the other warnings have kinds too, and each kind has its name") {
   CHECK(name_of(Warning::too_few_rows) == "too_few_rows");
 }
 
+TEST_CASE("outliers within the range of the targets are reported, and a jump is not taken for one") {
+  const Matrix x = grid(300, 0, 15);
+  Matrix y = sine_of(x) + 0.03 * normals(300, 1, 5);
+  for (const Index peak : {31, 157, 283}) y(peak) = -1;
+  CHECK(exact().fit(x, y).warns(Warning::stray_targets));
+  CHECK(SeriesGP{Matern52{}, ConstantMean{}, Gaussian{}}.fit(x, y).warns(Warning::stray_targets));
+  CHECK(deep(1, 30).fit(x, y, {.steps = 300}).warns(Warning::stray_targets));
+
+  const Matrix jump = mapped(x, [](double t) { return t > 7 ? 1.0 : 0.0; }) + 0.01 * normals(300, 1, 5);
+  CHECK(!exact().fit(x, jump).warns(Warning::stray_targets));
+}
+
 }  // namespace gpstack::test::warnings

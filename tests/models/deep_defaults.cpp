@@ -57,9 +57,15 @@ TEST_CASE("far from a jump between two levels, the intervals keep to one of them
   const Matrix x = Vector::LinSpaced(60, 0, 1);
   Usual gp;
   gp.fit(x, (x.array() > 0.4).cast<double>().matrix() + 0.03 * normals(60, 1, 2));
-  // The noise alone gives a width of 0.12, and the other level is 1 away.
-  const Interval range = gp.interval(column({0.1, 0.2, 0.6, 0.75, 0.9}));
-  CHECK((range.upper - range.lower).maxCoeff() < 0.4);
+  CHECK(gp.interval(column({0.1, 0.2})).upper.maxCoeff() < 0.5);
+  CHECK(gp.interval(column({0.6, 0.75, 0.9})).lower.minCoeff() > 0.5);
+}
+
+TEST_CASE("noise that varies is fitted under a zero mean, though the targets lie far from zero") {
+  const Sample s = smooth_sample(60, 1, 0.1);
+  DeepGP gp{Matern52{}, ZeroMean{}, Heteroscedastic{}, {.depth = 1}};
+  gp.fit(s.x, affine(s.y, 1, 300));
+  CHECK(rms_gap(gp.predict(s.x).mean, affine(s.f, 1, 300)) < 0.1);
 }
 
 TEST_CASE("a shallow start's bound is the evidence of its kernel, in any units and for several targets") {

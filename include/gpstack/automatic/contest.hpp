@@ -59,7 +59,9 @@ class Contest {
     challenge(proposer_.trends(leader().design), each, for_trends);
     const Index folds = divide_up(Race::telling_rows, std::ssize(race_.folds.front().test));
     if (!race_.stopped && !leader().design.is_deep()) race_.run_folds({leader_}, to_size(folds), each);
-    const Symptoms symptoms = Symptoms::of(leader().verdicts, race_.folds, race_.features(false).rows.x);
+    Symptoms symptoms = Symptoms::of(leader().verdicts, race_.folds, race_.features(false).rows.x);
+    // Rare outliers may all lie among the rows that were learned from.
+    for (const Learned& fit : leader().fits) symptoms.heavy_tails |= fit.report.warns(Warning::stray_targets);
     if (challenge(proposer_.variations(leader().design, symptoms), each, for_variations))
       challenge(proposer_.combinations(leader().design, symptoms), each, for_combinations);
     if (table_.rows.rows() > budget_.trial_rows && !race_.stopped) try_solvers(symptoms);

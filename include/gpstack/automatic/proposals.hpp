@@ -52,7 +52,7 @@ class Proposer {
     if (table_.is_map && rows() >= 50) add(solver, smooth_and_rough()).sheared = true;
     if (rows() >= 30 * width() && width() > 2 && table_.classes == 0)
       add(solver, {{"rbf"}, {"matern32"}, {"matern12"}});
-    if (is_one_series() && !seasons_.empty()) add("exact", with_seasons({passing_term()}, seasons_.size()));
+    if (is_one_series() && !seasons_.empty()) add("exact", with_seasons(passing_terms(), seasons_.size()));
     for (std::size_t count = 1; count <= seasons_.size(); ++count)
       add("exact", with_seasons(smooth_and_rough(), count));
     return all;
@@ -195,10 +195,12 @@ class Proposer {
   }
 
   /// Departures from the seasons that are gone within a tenth of the shortest, so that a forecast is the seasons alone.
-  KernelTerm passing_term() const {
+  /// Those that are gone within one step are noise, and get no term.
+  std::vector<KernelTerm> passing_terms() const {
     const double longest = std::ranges::min(seasons_, {}, &Season::period).period / 10;
-    return {text("matern12(lengthscale=bounded(", longest / 2, ", ", longest / 100, ", ", longest, "))"),
-            "brief matern12"};
+    if (longest < step_) return {};
+    return {{text("matern12(lengthscale=bounded(", longest / 2, ", ", longest / 100, ", ", longest, "))"),
+             "brief matern12"}};
   }
 
   /// A smooth term far longer than the series keeps its curvature. It is fixed, since the evidence judges the next step

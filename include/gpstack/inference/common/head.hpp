@@ -85,7 +85,11 @@ struct Head {
     const Scales& latent = layout.scales;
     mean->initialize({input_scales.get(), {latent.centre.head(located()), latent.spread.head(located())}});
     check_count(output_scale, "output_scale", latents(), "latent output");
-    output_scale.start_at(latent.spread / latent.spread(0));
+    // A latent that has no mean, such as a log noise, would overflow under a kernel that must reach a distant level.
+    Vector scales = latent.spread / latent.spread(0);
+    for (Index l = located(); l < latents(); ++l)
+      scales(l) /= std::max(1.0, offset_of_mean(transposed(view(input_scales.centre.value()))));
+    output_scale.start_at(scales);
     if (!start.shared_noise || targets() == 1) return;
     // One factorisation serves all columns only if each one's noise grows with its output scale.
     for (Index d = 1; d < targets(); ++d) start.scales.spread(d) = latent.spread(0) * output_scale(d) / output_scale(0);
@@ -118,9 +122,8 @@ struct Head {
   /// What multiplies g in a prediction.
   double scale_of(Index latent) const { return output_scale(latent) * (is_idle(latent) ? idle_share : 1); }
 
-  /// The last kernel must explain the targets' spread s, and any offset d of the mean function from their centre at
-  /// these inputs. So its variance starts at s² + d².
-  KernelStart kernel_start(const Matrix& x) const {
+  /// How far the mean function at these inputs lies from the targets' centre, in spreads of the targets.
+  double offset_of_mean(const Matrix& x) const {
     const Scales& latent = layout.scales;
     Matrix level = Matrix::Zero(std::clamp<Index>(x.rows(), 1, 256), located());
     Scratch scratch;
@@ -129,7 +132,14 @@ struct Head {
     for (Index l = 0; l < located() && x.rows() > 0; ++l) {
       offset = std::max(offset, std::abs(view(level).col_range(l, 1).mean() - latent.centre(l)) / latent.spread(l));
     }
-    const double unit = latent.spread(0) * latent.spread(0);
+    return offset;
+  }
+
+  /// The last kernel must explain the targets' spread s, and any offset d of the mean function from their centre at
+  /// these inputs. So its variance starts at s² + d².
+  KernelStart kernel_start(const Matrix& x) const {
+    const double offset = offset_of_mean(x);
+    const double unit = layout.scales.spread(0) * layout.scales.spread(0);
     return {.variance = unit * (1 + offset * offset), .variance_unit = unit};
   }
 

@@ -18,7 +18,7 @@ enum class Warning : std::uint8_t {
   memorised_noise,
   /// Copies of rows have driven the learned noise towards zero.
   repeated_rows,
-  /// A few targets lie far from all others, and sway a fit that has Gaussian noise.
+  /// A few targets lie far from those around them, and sway a fit that has Gaussian noise.
   stray_targets,
   /// The errors of neighbouring rows agree, so there is detail that the model has not fitted.
   structured_residuals,

@@ -145,6 +145,37 @@ inline void check_strays(const Head& head, const Data& data, FitReport& report) 
        ", far from all others, and Gaussian noise lets it sway the fit; correct it, or ", "use StudentT");
 }
 
+/// Warns of outliers that lie within the range of y, and so show only in the residuals. Such a row is missed by 4.5
+/// predicted deviations, and by over twice as much as the nearest other row, which spares a jump or a kink. They are
+/// reported if they make up a third of the noise.
+inline void check_stray_residuals(const Head& head, const Data& data, Marginals& f, const Matrix& residuals,
+                                  FitReport& report) {
+  if (!head.likelihood->traits().gaussian || report.warns(Warning::stray_targets)) return;
+  const Matrix x = standardised(data.x, head.input_scales.get());
+  Scratch scratch;
+  for (Index d = 0; d < head.targets(); ++d) {
+    Index worst = 0;
+    Index count = 0;
+    double squares = 0;
+    for (Index i = 0; i < data.rows(); ++i) {
+      Moments<double> y;
+      head.likelihood->moments({head.marginal({view(f.mean), view(f.variance)}, i, d, data.noise_at(i, d))}, {&y, 1},
+                               scratch);
+      const double miss = std::abs(residuals(i, d));
+      const double z = miss / std::sqrt(y.aleatoric + y.epistemic);
+      // A miss is the kernel's fault where the noise is the lesser doubt, or where the targets have next to none.
+      if (!(z > 4.5) || y.aleatoric < y.epistemic || miss < 0.02 * head.target_scales.spread(d)) continue;
+      if (miss < 2 * std::abs(residuals(nearest_other_row(x, i), d))) continue;
+      squares += z * z;
+      if (count++ == 0 || miss > std::abs(residuals(worst, d))) worst = i;
+    }
+    if (3 * squares < static_cast<double>(observed_count(view(data.y).col_range(d, 1))) || count == 0) continue;
+    return warn(report, Warning::stray_targets, target_name(head, d), " is ", data.y(worst, d), " where about ",
+                rounded(data.y(worst, d) - residuals(worst, d)), " is expected, and Gaussian noise lets such outliers ",
+                "sway the fit and widen all error bars; correct them, or use StudentT");
+  }
+}
+
 /// How many numbers of these parameters are learned.
 inline Index learned_count(const ParameterList& parameters) { return Coordinates(parameters).size(); }
 
@@ -189,9 +220,11 @@ inline void check_enough_rows(const Head& head, const Data& data, Index paramete
          "bars are likely to be too narrow; average over them by fitting an ExactGP, SeriesGP or NeighbourGP with "
          "{.samples = 16}, or add rows");
   } else if (noiseless && error.typical > std::max(0.02, 0.8 * error.root_mean_square)) {
-    warn(report, Warning::memorised_noise, "the learned noise is near zero, yet rows are predicted from the others ",
-         "only to about ", rounded(error.typical * head.target_scales.spread(0), 2), ", so noise may have been ",
-         "memorised and the error bars be too narrow; if the data has noise, fix it or bound it from below");
+    warn(
+        report, Warning::memorised_noise, "the learned noise is near zero, yet rows are predicted from the others ",
+        "with errors of about ", rounded(error.typical * head.target_scales.spread(0)), ", so noise may have been ",
+        "taken for detail, and the error bars be too narrow at the rows' own inputs; if the data has noise, fix it or ",
+        "bound it from below");
   }
 }
 

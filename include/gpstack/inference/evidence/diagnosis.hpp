@@ -118,6 +118,7 @@ inline void diagnose_fit(const std::shared_ptr<const RegressionPosterior>& fitte
   }
   check_slopes_are_used(*posterior.parts, *posterior.data, report);
   if (!data.has_gaps()) check_strays(head, *posterior.data, report);
+  check_stray_residuals(head, data, f, residuals, report);
   if (posterior.parts->uses_laplace() && head.likelihood->traits().classifier) check_sureness(head, data, f, report);
   // A row that is left out has still shaped the parameters and the choice of start, so some gain is due to chance.
   check_against_a_constant(head, data, f, 10,

@@ -55,12 +55,18 @@ inline std::vector<Index> inliers(const Matrix& x, View<const double> y) {
   return rows;
 }
 
+inline Index nearest_other_row(const Matrix& x, Index row) {
+  Vector distances(x.rows());
+  squared_distances<double>(view(x), view(x).row_range(row, 1), view(distances));
+  distances(row) = HUGE_VAL;
+  return std::min_element(distances.data(), distances.data() + x.rows()) - distances.data();
+}
+
 /// Returns the isolated outliers, in order: rows whose target is two widths beyond the bulk (see `stray_fences`), and
 /// more than twice as far out as that of the nearest other row. The second test spares a narrow peak and a steep rise.
 inline std::vector<Index> lone_strays(const Data& data, const Scales& inputs) {
   constexpr Index most_judged = 256;
   const Matrix x = standardised(data.x, inputs);
-  Vector distances(x.rows());
   std::vector<Index> rows;
   for (Index d = 0, judged = 0; d < data.y.cols(); ++d) {
     const auto [low, high] = stray_fences(view(data.y).col_range(d, 1), 2);
@@ -68,10 +74,7 @@ inline std::vector<Index> lone_strays(const Data& data, const Scales& inputs) {
     for (Index i = 0; i < data.rows() && judged < most_judged; ++i) {
       if (data.y(i, d) >= low && data.y(i, d) <= high) continue;
       ++judged;
-      squared_distances<double>(view(x), view(x).row_range(i, 1), view(distances));
-      distances(i) = HUGE_VAL;
-      const Index nearest = std::min_element(distances.data(), distances.data() + x.rows()) - distances.data();
-      if ((data.y(nearest, d) - centre) / (data.y(i, d) - centre) < 0.5) rows.push_back(i);
+      if ((data.y(nearest_other_row(x, i), d) - centre) / (data.y(i, d) - centre) < 0.5) rows.push_back(i);
     }
   }
   std::sort(rows.begin(), rows.end());

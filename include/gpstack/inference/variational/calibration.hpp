@@ -150,7 +150,7 @@ inline std::shared_ptr<const LayeredSpec> calibrated(const LayeredSpec& spec, co
 /// The rows rule out a jump on either side of a gap, and a Gaussian q keeps well inside it. A new row in the gap may
 /// then be on the wrong side of every path, and cost hundreds of nats. So the paths are spread, up to threefold, for as
 /// long as that costs the rows under half of the `lead`, in nats, that depth has gained. Paths that stray across the
-/// jump from far away cost few nats, yet spoil the mean and the intervals, so the CRPS may rise by only a quarter.
+/// jump from far away cost few nats, yet spoil the mean and the intervals, so the CRPS may rise by only 15%.
 inline void spread_paths(LayeredSpec& spec, const Data& rows, double lead) {
   if (spec.layers.size() == 1 || !(lead > 0)) return;
   const auto scores = [&] {
@@ -164,7 +164,7 @@ inline void spread_paths(LayeredSpec& spec, const Data& rows, double lead) {
   const double least_density = plain_density - 0.5 * lead / static_cast<double>(rows.y.size());
   for (const double factor : {3.0, 2.0, 1.5}) {
     spec.path_spread.mutable_value() = one_by_one(factor);
-    if (const auto [density, crps] = scores(); density > least_density && crps < 1.25 * plain_crps) return;
+    if (const auto [density, crps] = scores(); density > least_density && crps < 1.15 * plain_crps) return;
   }
   spec.path_spread = {};
 }

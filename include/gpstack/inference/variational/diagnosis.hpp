@@ -36,13 +36,14 @@ inline void check_learning(const LayeredSpec& spec, const Data& data, Marginals&
 }
 
 /// The checks for observed inputs. A `LatentGP` chooses its own, so which rows are neighbours says nothing.
-inline void check_regression(const LayeredSpec& spec, const Data& data, const Marginals& f, FitReport& report) {
+inline void check_regression(const LayeredSpec& spec, const Data& data, Marginals& f, FitReport& report) {
   const Head& head = spec.head;
   const Matrix residuals = residuals_of(head, data, f);
   const RegressionSpec first_layer(spec.layers.front().kernel, head, cholesky_solver<double>());
   if (data.has_gaps() || !check_repeated_rows(first_layer, data, report))
     check_enough_rows(head, data, learned_count(inspect(first_layer)), {}, report);
   if (!data.has_gaps()) check_strays(head, data, report);
+  check_stray_residuals(head, data, f, residuals, report);
   const Index unresolved = check_residuals(
       head, data, residuals,
       text("use more than ", spec.layers.back().size(), " inducing points, more steps, or an ExactGP on fewer rows"),
