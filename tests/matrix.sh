@@ -39,14 +39,14 @@ case_aarch64() {
 # The very binaries of an ordinary build must run there.
 case_no_avx() {
   cmake --preset release
-  cmake --build --preset release --target test_linalg test_models
+  cmake --build --preset release --target test_linalg test_inference
   qemu-x86_64 -cpu Nehalem build/release/tests/test_linalg
-  qemu-x86_64 -cpu Nehalem build/release/tests/test_models --filenames-as-tags '[#reference]'
+  qemu-x86_64 -cpu Nehalem build/release/tests/test_inference --filenames-as-tags '[#reference]'
 }
 
 case_mingw() {
   extra=(-fopenmp -static '-Wa,-mbig-obj')
-  build x86_64-w64-mingw32-g++-posix "${numerical[@]}"
+  build x86_64-w64-mingw32-g++-posix "${numerical[@]}" tests/core/numerals.cpp tests/io/archive_on_disk.cpp
   WINEDEBUG=-all WINEPREFIX=$work/wine wine "$work/tests.exe"
 }
 
@@ -65,7 +65,7 @@ case_eigen5() {
   "$work/tests"
 }
 
-# Without OpenMP, whose locks ThreadSanitizer cannot see.
+# It leaves out the tests that use OpenMP's own threads, whose locks ThreadSanitizer cannot see.
 case_thread() {
   extra=(-fsanitize=thread -g1 -fopenmp)
   build g++ tests/every_model/threads.cpp

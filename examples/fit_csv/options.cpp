@@ -87,11 +87,12 @@ class Flags {
               const std::string& type = std::is_integral_v<Number> ? "N" : "SHARE") {
     value(name, type, help, [=, &into](const std::string& given) {
       const std::optional<Number> parsed = number_in<Number>(given);
-      if (!parsed || *parsed < least || *parsed > most) {
+      const Number number = parsed.value_or(least);
+      if (!parsed || number < least || number > most) {
         refuse(name, " is ", cited(given), "; give a ", std::is_integral_v<Number> ? "whole " : "", "number from ",
                least, " to ", most);
       }
-      into = *parsed;
+      into = number;
     });
   }
 

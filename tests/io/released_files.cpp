@@ -84,8 +84,9 @@ void for_each_in_full(const Use& use) {
   const Matrix y = data.y.col(0);
   Matrix gappy = data.y;
   for (Index i = 0; i < 24; i += 5) gappy(i, i % 2) = NAN;
-  const auto fits = [&](const std::string& name, AnyModel model, const auto& targets, const FitOptions& options) {
-    use(name, std::move(model), [&](AnyModel& gp) { gp.fit(data.x, targets, options); });
+  const auto fits = [&](const std::string& name, const AnyModel& model, const auto& targets,
+                        const FitOptions& options) {
+    use(name, model, [&](AnyModel& gp) { gp.fit(data.x, targets, options); });
   };
   fits("exact_draws", make_model({.kernel = "matern52"}), Observed{y, Vector::Constant(24, 1e-3)}, {.samples = 3});
   fits("exact_correlated", make_model({.exact = {Outputs::correlated}}), gappy, {.steps = 5});
