@@ -22,6 +22,15 @@ function(gpstack_link_dependencies target)
   endforeach()
 endfunction()
 
+# MSVC refuses /utf-8 beside /source-charset or /execution-charset, so a project that passes those can turn it off.
+function(gpstack_settle_charset target)
+  if(DEFINED GPSTACK_UTF8 AND NOT GPSTACK_UTF8)
+    get_target_property(options ${target} INTERFACE_COMPILE_OPTIONS)
+    list(FILTER options EXCLUDE REGEX /utf-8)
+    set_property(TARGET ${target} PROPERTY INTERFACE_COMPILE_OPTIONS "${options}")
+  endif()
+endfunction()
+
 # gpstack::compiled holds the heavy code, compiled once and only if something links it. It is never installed as a
 # binary: Eigen's allocator depends on the architecture flags, so it must be built with the user's own.
 function(gpstack_add_compiled)

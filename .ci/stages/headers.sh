@@ -3,8 +3,7 @@
 # precompiled one only if it includes that one anyway, so no missing include is hidden.
 find_flags
 flags+=(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror)
-# Clang 19 finds a deprecated call inside GCC 12's std::stable_sort, so deprecations are left to GCC.
-clang=(clang++-19 "${flags[@]}" -Wno-deprecated-declarations)
+clang=(clang++-19 "${flags[@]}")
 units=build/ci/headers
 rm -rf "$units"
 for header in include/gpstack/**/*.hpp; do

@@ -148,7 +148,7 @@ void declare(Flags flags, Options& o) {
   flags.heading("Model");
   flags.word("--model", o.recipe.model, {"auto", "exact", "deep", "neighbours", "series"},
              "Default: auto, which tries models and keeps the best. With a flag that shapes the model, or with "
-             "--save, it is exact or deep by the number of rows");
+             "--save but no --effort or --horizon, it is exact or deep by the number of rows");
   flags.string("--kernel", "EXPRESSION", o.recipe.kernel,
                "Such as \"rbf + periodic * matern32\" (default: rbf, or two scales for neighbours and series)");
   flags.word("--mean", o.recipe.mean, {"zero", "constant", "linear"},
@@ -156,16 +156,18 @@ void declare(Flags flags, Options& o) {
   flags.word("--likelihood", o.recipe.likelihood,
              {"gaussian", "warped_gaussian", "student_t", "heteroscedastic", "poisson", "bernoulli", "softmax"},
              "Default: gaussian, or a classifier if the target is text");
-  flags.number<std::ptrdiff_t>("--depth", o.recipe.depth, 1, 100, "Layers of a deep GP; 1 is a sparse variational GP");
-  flags.number<std::ptrdiff_t>("--inducing", o.recipe.inducing, 1, many, "Inducing points in each layer");
+  flags.number<std::ptrdiff_t>("--depth", o.recipe.depth, 1, 100,
+                               "Layers of a deep GP; 1 is a sparse variational GP (default: 2)");
+  flags.number<std::ptrdiff_t>("--inducing", o.recipe.inducing, 1, many,
+                               "Inducing points in each layer (default: about 100)");
   flags.number<std::ptrdiff_t>("--neighbours", o.recipe.neighbours, 1, 10000,
                                "Rows that each row is conditioned on (default: 30)");
 
   flags.heading("Fitting (Ctrl-C ends a fit and keeps what it has learned)");
   flags.number("--effort", o.effort, 0.01, 100.0, "Scales the work of --model auto (default: 1)", "FACTOR");
   flags.number<std::ptrdiff_t>("--steps", o.steps, 0, many, "Exactly this many (default: until it levels off)");
-  flags.number<std::ptrdiff_t>("--batch", o.batch, 1, many, "Rows in a step of a deep GP");
-  flags.number("--restarts", o.restarts, 0, 1000, "Further fits from other starts; the best is kept");
+  flags.number<std::ptrdiff_t>("--batch", o.batch, 1, many, "Rows in a step of a deep GP (default: 256)");
+  flags.number("--restarts", o.restarts, 0, 1000, "Further fits from other starts; the best is kept (default: 0)");
   flags.number<std::uint64_t>("--seed", o.seed, 0, std::numeric_limits<std::uint64_t>::max(),
                               "Of the held-out rows and the fit (default: 0)");
   flags.number("--threads", o.threads, 0, 1024, "Default: all cores");

@@ -79,7 +79,7 @@ way_moved_install() {
   cmake --install gpstack-build --prefix "$work/installed"
   mv installed "moved install"
   if grep -rF -e "$root/" -e "$work/" "moved install"; then exit 1; fi
-  consume moved -DFROM="$work/moved install" -DCMAKE_PREFIX_PATH="$work/moved install"
+  consume moved -DFROM="$work/moved install" -DCMAKE_PREFIX_PATH="$work/moved install" -DGPSTACK_UTF8=OFF
 }
 
 # With the examples on and nothing built, the headers still install, whether or not there is an ICU for fit_csv.

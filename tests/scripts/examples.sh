@@ -1,13 +1,8 @@
 #!/bin/bash
 # The short examples do what they claim. The argument is the build folder.
-set -u
-export LC_ALL=C
-folder=$(cd "$1" && pwd)/examples
 released=$(cd "$(dirname "$0")/../io/version_1" && pwd)
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-cd "$scratch" || exit 1
-failures=0
+# shellcheck source=tests/support/checks.sh
+source "$(dirname "$0")/../support/checks.sh"
 
 fail() {
   echo "FAILED: $name: $*"
@@ -16,16 +11,11 @@ fail() {
 }
 run() {
   name=$1
-  "$folder/$1" "${@:2}" >out 2>&1 || fail "exit code $?"
+  "$programs/$1" "${@:2}" >out 2>&1 || fail "exit code $?"
 }
 # after PATTERN LOW HIGH: the number that follows the last match is in that range.
-after() {
-  local number
-  number=$(sed -n "s/.*$1 *\([-0-9][-+.0-9e]*\).*/\1/p" out | tail -n 1)
-  awk -v x="$number" -v low="$2" -v high="$3" 'BEGIN { exit !(x != "" && x + 0 >= low && x + 0 <= high) }' ||
-    fail "$1 '$number' is not between $2 and $3"
-}
-drew() { grep -qF -- "$1" "$name.svg" || fail "the plot lacks: $1"; }
+after() { between "$(sed -n "s/.*$1 *\([-0-9][-+.0-9e]*\).*/\1/p" out | tail -n 1)" "$2" "$3"; }
+drew() { has "$name.svg" "$1"; }
 
 # The noise has a deviation of 8.
 run first_forecast
@@ -104,9 +94,8 @@ drew Relevance
 
 # Four numbers would make two points, but the lines say otherwise.
 name=predict_from_file
-if printf '1 2 3\n4\n' | "$folder/$name" "$released/checkpoint.npz" >out 2>&1 || ! grep -q 'line 1' out; then
+if printf '1 2 3\n4\n' | "$programs/$name" "$released/checkpoint.npz" >out 2>&1 || ! grep -q 'line 1' out; then
   fail "a line of the wrong length was not refused"
 fi
 
-[ $failures -eq 0 ] || exit 1
-echo "examples: all checks passed"
+finish

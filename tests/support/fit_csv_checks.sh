@@ -1,13 +1,8 @@
 # shellcheck shell=bash
-# What the scripts that test fit_csv share. They source it with the build folder as their argument, and it moves to a
-# scratch folder.
-set -u
-export LC_ALL=C
-program=$(cd "$1" && pwd)/examples/fit_csv
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-cd "$scratch" || exit 1
-failures=0
+# What the scripts that test fit_csv add to checks.sh.
+# shellcheck source=tests/support/checks.sh
+source "$(dirname "${BASH_SOURCE[0]}")/checks.sh"
+program=$programs/fit_csv
 
 fail() {
   echo "FAILED: fit_csv $arguments: $*"
@@ -23,7 +18,6 @@ run() {
   local code=$?
   [ $code -eq "$expected" ] || fail "exit code $code, not $expected"
 }
-has() { grep -qF -- "$2" "$1" || fail "$1 lacks: $2"; }
 lacks() { ! grep -qF -- "$2" "$1" || fail "$1 has: $2"; }
 same() { cmp -s "$1" "$2" || fail "$1 and $2 differ"; }
 member() { grep -o "\"$1\": [^,}]*" out | head -n 1 | sed 's/.*: //'; }
@@ -31,10 +25,6 @@ member() { grep -o "\"$1\": [^,}]*" out | head -n 1 | sed 's/.*: //'; }
 inside() { sed "s/.*\"$1\": {//" out | grep -o "\"$2\": [^,}]*" | head -n 1 | sed 's/.*: //'; }
 cell() { awk -F, -v name="$3" -v row="$2" 'NR == 1 { for (i = 1; i <= NF; ++i) if ($i == name) c = i }
                                            NR == row + 1 && c { print $c }' "$1"; }
-between() {
-  awk -v x="$1" -v low="$2" -v high="$3" 'BEGIN { exit !(x ~ /^-?[0-9]/ && x + 0 >= low && x + 0 <= high) }' ||
-    fail "'$1' is not between $2 and $3 (line ${BASH_LINENO[0]})"
-}
 near() { between "$(awk -v x="$1" -v y="$2" 'BEGIN { print x == "" ? "" : x - y }')" "-$3" "$3"; }
 equal() { [ "$1" = "$2" ] || fail "'$1' is not '$2' (line ${BASH_LINENO[0]})"; }
 one_object() { [ "$(wc -l <out)" -eq 1 ] && grep -q '^{.*}$' out || fail "standard output is not one object"; }
@@ -62,9 +52,4 @@ interrupt() {
   kill -INT $!
   wait $! || fail "exit code $?"
   has out 'Ctrl-C ended the fit'
-}
-
-finish() {
-  [ $failures -eq 0 ] || exit 1
-  echo "${0##*/}: all checks passed"
 }

@@ -165,14 +165,16 @@ inline void check_stray_residuals(const Head& head, const Data& data, Marginals&
       const double z = miss / std::sqrt(y.aleatoric + y.epistemic);
       // A miss is the kernel's fault where the noise is the lesser doubt, or where the targets have next to none.
       if (!(z > 4.5) || y.aleatoric < y.epistemic || miss < 0.02 * head.target_scales.spread(d)) continue;
-      if (miss < 2 * std::abs(residuals(nearest_other_row(x, i), d))) continue;
+      const Index nearest = nearest_other_row(x, i);
+      if (std::isnan(data.y(nearest, d)) || miss < 2 * std::abs(residuals(nearest, d))) continue;
       squares += z * z;
       if (count++ == 0 || miss > std::abs(residuals(worst, d))) worst = i;
     }
     if (3 * squares < static_cast<double>(observed_count(view(data.y).col_range(d, 1))) || count == 0) continue;
     return warn(report, Warning::stray_targets, target_name(head, d), " is ", data.y(worst, d), " where about ",
                 rounded(data.y(worst, d) - residuals(worst, d)), " is expected, and Gaussian noise lets such outliers ",
-                "sway the fit and widen all error bars; correct them, or use StudentT");
+                "sway the fit and widen all error bars; correct them",
+                data.known_noise.size() > 0 ? "" : ", or use StudentT");
   }
 }
 
