@@ -124,12 +124,13 @@ int main(int argc, char** argv) {
       if (fit_one(seed, name)) continue;
       std::printf("seed %td (%s): a result is not finite\n", seed, name.c_str());
       ++unsound;
-    } catch (const Error& error) {
+    } catch (const NumericalError& error) {
       std::printf("seed %td (%s): %s\n", seed, name.c_str(), error.what());
       ++errors;
     }
     std::fflush(stdout);
   }
-  std::printf("%td fits: %d refused with an error, %d with results that are not finite\n", count, errors, unsound);
+  std::printf("%td fits: %d refused with a NumericalError, %d with results that are not finite\n", count, errors,
+              unsound);
   return unsound == 0 ? 0 : 1;
 }
